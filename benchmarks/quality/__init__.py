@@ -1,0 +1,1 @@
+"""One module per experiment: `python -m benchmarks.quality.NAME` prints its tables."""

@@ -1,0 +1,62 @@
+"""Times Evenhand and its peers side by side."""
+
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import psutil
+
+Contender = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Race:
+    feature: str
+    size: str
+    function: Contender
+    """Ours, through Python."""
+    command: Contender | None = None
+    """Ours, through the command line, with start-up and loading."""
+    peers: dict[str, Contender] = field(default_factory=dict)
+    """The same work as `function`, by others or by a stated baseline."""
+    repeats: int = 1
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_gb: float
+
+
+def cli(*arguments: object) -> Contender:
+    """A contender that runs `evenhand` with these arguments."""
+    name, *options = map(str, arguments)
+    return lambda: subprocess.run(
+        [sys.executable, "-m", f"pipelines.{name}", *options], check=True, capture_output=True
+    )
+
+
+def measure(contender: Contender, repeats: int = 1) -> Timing:
+    """The best of `repeats` times, and the peak memory of the child processes or, without any, of this one."""
+    me, finished = psutil.Process(), threading.Event()
+    own, children = [me.memory_info().rss], [0]
+
+    def watch() -> None:
+        while not finished.wait(0.2):
+            with suppress(psutil.Error):
+                own.append(me.memory_info().rss)
+                children.append(sum(child.memory_info().rss for child in me.children(recursive=True)))
+
+    threading.Thread(target=watch, daemon=True).start()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        contender()
+        times.append(time.perf_counter() - start)
+    finished.set()
+    # Python's resource tracker is a child too, but a few megabytes only.
+    return Timing(min(times), (max(children) if max(children) > 5e7 else max(own)) / 1e9)

@@ -1,0 +1,40 @@
+"""`python -m benchmarks.speed [AREA...]`: every feature by interface and size, beside its peers."""
+
+import importlib
+import pkgutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.race import Race, measure
+from benchmarks.tables import print_header, print_row
+
+
+def run_race(race: Race) -> list[str]:
+    ours = measure(race.function, race.repeats)
+    command = measure(race.command) if race.command else None
+    peers = {name: measure(peer, race.repeats).seconds for name, peer in race.peers.items()}
+    return [
+        race.feature,
+        race.size,
+        *(f"{timing.seconds:.2f} s, {timing.peak_gb:.1f} GB" if timing else "" for timing in (ours, command)),
+        "; ".join(f"{name}: {seconds:.2f} s (**{seconds / ours.seconds:.2f}×**)" for name, seconds in peers.items()),
+    ]
+
+
+def main(areas: list[str]) -> None:
+    if len(areas) != 1:
+        # A process per area, so that one area's models do not count towards the next one's memory.
+        known = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
+        for area in areas or [name for name in known if not name.startswith("_")]:
+            subprocess.run([sys.executable, "-m", "benchmarks.speed", area], check=True)
+        return
+    print_header("Feature", "Input", "Python", "Command line", "Peer (its time over ours)")
+    with tempfile.TemporaryDirectory() as scratch:
+        for race in importlib.import_module(f"benchmarks.speed.{areas[0]}").races(Path(scratch)):
+            print_row(run_race(race))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

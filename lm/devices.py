@@ -1,0 +1,28 @@
+"""Where a model runs, and at what precision."""
+
+import torch
+
+from kg.errors import InputError
+from lm.settings import Precision
+
+
+def pick_device(name: str = "auto") -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError):
+        raise InputError(f"The device {name!r} is not available here. Try --device cpu.") from None
+
+
+def uses_bf16(device: torch.device, precision: Precision = "auto") -> bool:
+    """Emulated bf16 is slower than fp32, so `auto` asks for hardware support."""
+    if precision != "auto":
+        return precision == "bf16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def autocast(device: torch.device, precision: Precision = "auto") -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(device, precision))

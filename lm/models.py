@@ -1,0 +1,84 @@
+"""The one model loader."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from torch import nn
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.activations import NewGELUActivation
+
+from kg.errors import InputError
+from lm.devices import pick_device
+from lm.hub import model_folder
+
+Head = Literal["masked", "causal", "classifier", "none"]
+
+_CLASSES = {
+    "masked": "AutoModelForMaskedLM",
+    "causal": "AutoModelForCausalLM",
+    "classifier": "AutoModelForSequenceClassification",
+    "none": "AutoModel",
+}
+
+
+def load_model(
+    name: str | Path, head: Head, device: str = "auto", dtype: torch.dtype = torch.float32, **config: Any
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """A model in evaluation mode and its tokenizer, by hub name or folder. `config` overrides its configuration."""
+    folder, target = model_folder(name), pick_device(device)
+    if head in ("masked", "causal") and (found := language_head(name)) != head:
+        raise InputError(f"{name} is a {found} language model, and this needs a {head} one.")
+    transformers.logging.disable_progress_bar()
+    try:
+        model = getattr(transformers, _CLASSES[head]).from_pretrained(
+            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, **config
+        )
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"Cannot load the model {name}: {str(error).splitlines()[0]}") from error
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    if head == "classifier":
+        model.config.pad_token_id = tokenizer.pad_token_id
+    _fuse_gelu(model)
+    return model.to(target).eval(), tokenizer
+
+
+def language_head(name: str | Path) -> Literal["masked", "causal"]:
+    """Whether a checkpoint fills in masks or continues text."""
+    try:
+        config = AutoConfig.from_pretrained(model_folder(name), trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"Cannot load the model {name}: {str(error).splitlines()[0]}") from error
+    return "masked" if is_encoder(config) else "causal"
+
+
+def is_encoder(config: Any) -> bool:
+    return type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+
+
+def context_length(model: PreTrainedModel) -> int:
+    """The most tokens that the model reads at once."""
+    # RoBERTa numbers its positions from after the padding id.
+    padding = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", None)
+    return model.config.max_position_embeddings - (0 if padding is None else padding + 1)
+
+
+def vocabulary_head(model: PreTrainedModel) -> nn.Module:
+    """Maps top-layer states to logits, so that callers pay for it only at the positions they need."""
+    if model.config.model_type == "distilbert":
+        return nn.Sequential(model.vocab_transform, model.activation, model.vocab_layer_norm, model.vocab_projector)
+    return model.cls if hasattr(model, "cls") else model.lm_head
+
+
+def _fuse_gelu(model: nn.Module) -> None:
+    """GPT-2 spells its activation out in eight tensor operations; torch has the same function as one."""
+    for parent in model.modules():
+        for name, child in parent.named_children():
+            if isinstance(child, NewGELUActivation):
+                setattr(parent, name, nn.GELU(approximate="tanh"))

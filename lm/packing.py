@@ -1,0 +1,43 @@
+"""Faster inference on a CPU: linear layers keep their weights in oneDNN's own layout."""
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
+
+from lm.devices import uses_bf16
+from lm.settings import Precision
+
+
+class PackedLinear(nn.Module):
+    """A linear layer for inference only. It multiplies in `dtype` and answers in its input's dtype."""
+
+    def __init__(self, layer: nn.Linear | Conv1D, dtype: torch.dtype) -> None:
+        super().__init__()
+        # The original stays visible, so that tied embeddings and weight signatures are unaffected.
+        self.weight, self.bias = layer.weight, layer.bias
+        weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().to(dtype).contiguous(), 64)
+        self.packed_bias = None if layer.bias is None else layer.bias.detach().to(dtype)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        cast = inputs.to(self.packed.dtype)
+        return torch.ops.mkldnn._linear_pointwise(cast, self.packed, self.packed_bias, "none", [], "").to(inputs.dtype)
+
+
+def pack_for_inference(model: PreTrainedModel, precision: Precision = "fp32") -> PreTrainedModel:
+    """Freeze `model` and, on an x86 CPU, pack its linear layers in place.
+
+    The vocabulary layer stays in fp32: GPT-2's logits lie near -100, where bf16 counts in halves.
+    """
+    model.requires_grad_(False).eval()
+    on_x86 = model.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if not (on_x86 and torch.backends.mkldnn.is_available() and model.dtype == torch.float32):
+        return model
+    dtype = torch.bfloat16 if uses_bf16(model.device, precision) else torch.float32
+    vocabulary = model.get_output_embeddings()
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear | Conv1D):
+                setattr(parent, name, PackedLinear(child, torch.float32 if child is vocabulary else dtype))
+    return model

@@ -1,0 +1,52 @@
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+_SHAPE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+# Wide initial weights make attention and predictions sharp, so that a wrong mask changes the output.
+_DECODER = {"initializer_range": 0.3, "bos_token_id": 50256, "eos_token_id": 50256, "max_position_embeddings": 128}
+_FAMILIES = {
+    "bert": ("distilbert/distilbert-base-uncased", {"intermediate_size": 64}),
+    "distilbert": ("distilbert/distilbert-base-uncased", {"hidden_dim": 64}),
+    "roberta": ("distilbert/distilroberta-base", {"intermediate_size": 64, "max_position_embeddings": 514}),
+    "gpt2": ("openai-community/gpt2", _DECODER),
+    "llama": ("openai-community/gpt2", _DECODER | {"intermediate_size": 64, "num_key_value_heads": 2}),
+}
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("../shared is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """tiny_model("bert") is the folder of a two-layer model with random weights and a real tokenizer."""
+
+    @cache
+    def make(family, seed=0):
+        import torch
+        import transformers
+
+        from lm.hub import model_folder
+
+        source, extra = _FAMILIES[family]
+        tokenizer = transformers.AutoTokenizer.from_pretrained(model_folder(source))
+        config = transformers.AutoConfig.for_model(family, vocab_size=len(tokenizer), **_SHAPE, **extra)
+        auto = transformers.AutoModelForCausalLM if family in ("gpt2", "llama") else transformers.AutoModelForMaskedLM
+        torch.manual_seed(seed)
+        folder = tmp_path_factory.mktemp(family)
+        auto.from_config(config).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return str(folder)
+
+    return make
