@@ -1,0 +1,1 @@
+"""Measures a model's bias and utility. `registry` lists the tests; each is one module."""
