@@ -1,0 +1,11 @@
+from .cleaning import scrub as scrub
+from .labelled import Labelled as Labelled
+from .labelled import read_labelled as read_labelled
+from .posts import Post as Post
+from .posts import read_posts as read_posts
+from .settings import LabelColumns as LabelColumns
+from .sources import find_files as find_files
+from .sources import read_text as read_text
+from .tables import Table as Table
+from .tables import read_prompts as read_prompts
+from .tables import read_table as read_table

@@ -1,0 +1,112 @@
+"""Streams the posts of any number of files."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from kg.errors import InputError
+from kg.progress import log
+from kg.reading.cleaning import clean
+from kg.reading.columns import Record, names_in, plain, require_column, text_columns
+from kg.reading.platforms import platform_text, record_drop_reason, text_drop_reason
+from kg.reading.records import RecordFile, cell_text, flatten
+from kg.reading.settings import MAX_POST, SAMPLE
+from kg.reading.sources import display_name, find_files
+
+
+class Post(NamedTuple):
+    source: str
+    row: int
+    """0-based among the file's posts, dropped ones included."""
+    text: str
+
+
+def read_posts(
+    paths: Sequence[Path | str] | Path | str,
+    text_column: str | None = None,
+    counts: Counter[str] | None = None,
+    *,
+    keep_all: bool = False,
+) -> Iterator[Post]:
+    """The posts in these files, folders and globs; "-" is standard input.
+
+    `counts` gains "posts", and "dropped_REASON" for deleted, retweet, empty, malformed and not_a_post.
+    `keep_all` keeps deleted posts, retweets and empty posts, for output that lines up with its input.
+    """
+    files = find_files([paths] if isinstance(paths, str | Path) else paths)
+    counts, tally = Counter() if counts is None else counts, Counter[str]()
+    for path in files:
+        file = RecordFile(path, [text_column] if text_column else [])
+        row = kept = 0
+        for text, reason in _texts(file, text_column):
+            if reason is None or (keep_all and reason != "not_a_post"):
+                kept += 1
+                yield Post(file.name, row, text)
+            else:
+                tally[reason] += 1
+            row += reason != "not_a_post"
+        file.faults.settle(row)
+        tally.update(posts=kept, malformed=file.faults.count)
+    counts.update({name if name == "posts" else f"dropped_{name}": count for name, count in tally.items() if count})
+    dropped = ", ".join(
+        f"{count:,} {name.replace('_', ' ')}" for name, count in tally.items() if count and name != "posts"
+    )
+    if not tally["posts"]:
+        names = ", ".join(map(display_name, files[:3])) or "the input"
+        raise InputError(
+            f"There are no posts in {names}" + (f" (dropped: {dropped})." if dropped else ": it is empty.")
+        )
+    if dropped:
+        log.info("Read %s posts. Dropped: %s.", f"{tally['posts']:,}", dropped)
+
+
+def _texts(file: RecordFile, text_column: str | None) -> Iterator[tuple[str, str | None]]:
+    """Each record's text, and the reason to drop it if there is one."""
+    records = iter(file)
+    first = list(islice(records, SAMPLE))
+    if file.faults.count > len(first):
+        file.faults.settle(len(first))
+    sample = [record for _, record in first if not record_drop_reason(record)]
+    columns: list[str] = []
+    for number, record in chain(first, records):
+        reason = record_drop_reason(record)
+        text = None if text_column else platform_text(record)
+        if text is None:
+            if not columns and not reason:
+                columns = _choose(file, [*sample, record], text_column)
+            text = _cell(record, columns or ["text"])
+        if text is None and not reason:
+            file.faults.add(number, f"no {columns[0]}")
+            continue
+        if text and len(text) > MAX_POST:
+            raise too_long(file.faults.at(number), text)
+        text = clean(text or "")
+        yield text, reason or text_drop_reason(text)
+
+
+def _choose(file: RecordFile, sample: list[Record], text_column: str | None) -> list[str]:
+    flat = [flatten(record) for record in sample]
+    names = file.header or names_in(flat)
+    if text_column:
+        return [require_column(names, text_column, file.name)]
+    if any(map(platform_text, sample)):
+        return ["text", "body"]
+    return text_columns(names, flat, file.name) or ["text"]
+
+
+def _cell(record: Record, columns: list[str]) -> str | None:
+    """The first of `columns` that this record fills; None if it has none of them."""
+    cell = record.get(columns[0])
+    if cell and isinstance(cell, str):
+        return cell
+    cells = {plain(name): cell for name, cell in flatten(record).items() if not isinstance(cell, list | dict)}
+    texts = [cell_text(cells[plain(name)]) for name in columns if plain(name) in cells]
+    return next(filter(None, texts), "") if texts else None
+
+
+def too_long(place: str, text: str) -> InputError:
+    return InputError(
+        f"{place}: a text of {len(text):,} characters is over the limit of {MAX_POST:,}. Split or remove it."
+    )
