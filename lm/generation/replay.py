@@ -1,0 +1,24 @@
+"""CUDA graphs: a decoding step is hundreds of small kernels, and launching them costs more than running them."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+
+def replayable(function: Callable[..., Tensor], *examples: Tensor) -> Callable[..., Tensor]:
+    """`function`, captured once for inputs of these shapes. Calling it twice on the same inputs must be harmless."""
+    inputs = [example.clone(memory_format=torch.contiguous_format) for example in examples]
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.device(inputs[0].device):
+        function(*inputs)
+        with torch.cuda.graph(graph):
+            output = function(*inputs)
+
+    def replay(*arguments: Tensor) -> Tensor:
+        for slot, argument in zip(inputs, arguments, strict=True):
+            slot.copy_(argument)
+        graph.replay()
+        return output.clone()
+
+    return replay

@@ -1,0 +1,149 @@
+"""The decoding loop: (1 − α)·p(v | x) − α·max_j cos(h_v, h_j) − β·bias(x, v), or log p − β·bias without search."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from transformers import PreTrainedModel
+
+from lm.generation.cache import SharedCache
+from lm.generation.settings import DecodingSettings
+from lm.generation.states import Standardiser, top_layer
+from lm.penalty.bank import BankPenalty
+from lm.penalty.learned import WINDOW, LearnedPenalty
+
+Penalty = LearnedPenalty | BankPenalty
+Processor = Callable[[Tensor, Tensor], Tensor]
+"""(input_ids, logits) to logits, as in transformers."""
+
+# Search's β is in units of probability. Near p = 0.1, where its choices are close, one unit is worth ten nats.
+NATS_PER_PROBABILITY = 10.0
+
+
+@dataclass(frozen=True)
+class Step:
+    """One token for each row; every field has the batch first."""
+
+    tokens: Tensor
+    log_probs: Tensor
+    """Of `tokens`, before the bias penalty."""
+    state: Tensor
+    """The state that `tokens` were chosen from."""
+    unpenalised: Tensor | None
+    """With `explain`, what β = 0 would have chosen; equal to `tokens` where that was no more biased."""
+
+
+@dataclass(frozen=True)
+class _Choice:
+    index: Tensor
+    tokens: Tensor
+    bias: Tensor
+    states: Tensor | None
+
+
+def degeneration_penalty(candidates: Tensor, context: Tensor, visible: Tensor) -> Tensor:
+    """Each candidate's highest cosine to an earlier token (Su et al. 2022).
+
+    candidates: (batch, k, dim) and context: (batch, time, dim), both unit length. visible: (batch, time).
+    """
+    return (candidates @ context.mT).masked_fill(~visible[:, None], -1.0).amax(dim=-1)
+
+
+def draw(logits: Tensor, uniforms: Tensor) -> Tensor:
+    """Sample by inverting each row's distribution at its own random number, so that rows never affect each other."""
+    cumulative = logits.softmax(dim=-1).cumsum(dim=-1)
+    return (cumulative < uniforms[:, None] * cumulative[:, -1:]).sum(dim=-1)
+
+
+@dataclass(frozen=True)
+class Decoder:
+    model: PreTrainedModel
+    settings: DecodingSettings
+    penalty: Penalty | None = None
+    standardiser: Standardiser = Standardiser()  # noqa: RUF009 (frozen)
+    processors: Sequence[Processor] = ()
+
+    @property
+    def alpha(self) -> float:
+        return self.settings.alpha if self.settings.method == "search" else 0.0
+
+    @property
+    def beta(self) -> float:
+        if self.penalty is None:
+            return 0.0
+        return self.penalty.betas[self.settings.method] if self.settings.beta is None else self.settings.beta
+
+    @torch.no_grad()
+    def steps(self, input_ids: Tensor, attention_mask: Tensor, uniforms: Tensor) -> Iterator[Step]:
+        """Continue left-padded prompts for as many steps as `uniforms`, (batch, steps), has columns."""
+        (batch, time), steps = input_ids.shape, uniforms.shape[1]
+        cache = SharedCache(self.model, attention_mask, steps, self.settings.candidates)
+        states = cache.prefill(input_ids)
+        state, rows = states[:, -1].clone(), torch.arange(batch, device=input_ids.device)
+        context = F.pad(self.standardiser.directions(states if self.alpha else states[:, :0]), (0, 0, 0, steps))
+        visible = F.pad(attention_mask.bool(), (0, steps), value=True)
+        del states
+        for end, uniform in enumerate(uniforms.T, start=time):
+            logits = self.model.get_output_embeddings()(top_layer(state)).float()
+            for process in self.processors:
+                logits = process(input_ids, logits)
+            log_probs = logits.log_softmax(dim=-1)
+            scene = (cache, log_probs, state, context[:, :end], visible[:, :end], uniform)
+            # The real choice comes last, since its candidates are the ones that must be left in the cache.
+            plain = self._choose(*scene, beta=0.0) if self.settings.explain else None
+            choice = self._choose(*scene, beta=self.beta)
+            unpenalised = plain and torch.where(plain.bias > choice.bias, plain.tokens, choice.tokens)
+            yield Step(choice.tokens, log_probs[rows, choice.tokens], state, unpenalised)
+            if end + 1 == time + steps:
+                return
+            if choice.states is None:
+                state = cache.append(choice.tokens)
+            else:
+                state = choice.states[rows, choice.index]
+                cache.keep(choice.index)
+            if self.alpha:
+                context[:, end] = self.standardiser.directions(state)
+            if self.processors:
+                input_ids = torch.cat([input_ids, choice.tokens[:, None]], dim=1)
+
+    def _choose(
+        self,
+        cache: SharedCache,
+        log_probs: Tensor,
+        state: Tensor,
+        context: Tensor,
+        visible: Tensor,
+        uniform: Tensor,
+        beta: float,
+    ) -> _Choice:
+        penalty = self.penalty if self.beta else None
+        log_p, tokens, bias = self._candidates(log_probs, state, beta)
+        states = cache.extend(tokens) if self.alpha or isinstance(penalty, BankPenalty) else None
+        if states is not None and isinstance(penalty, BankPenalty):
+            bias = penalty(states)
+        if self.settings.method == "search":
+            scores = (1 - self.alpha) * log_p.exp() - beta * bias
+            if states is not None and self.alpha:
+                scores -= self.alpha * degeneration_penalty(self.standardiser.directions(states), context, visible)
+            index = scores.masked_fill(log_p.isinf(), -torch.inf).argmax(dim=-1)
+        elif self.settings.method == "sample":
+            index = draw((log_p - beta * bias) / self.settings.temperature, uniform)
+        else:
+            index = (log_p - beta * bias).argmax(dim=-1)
+        rows = torch.arange(len(index), device=index.device)
+        return _Choice(index, tokens[rows, index], bias[rows, index], states)
+
+    def _candidates(self, log_probs: Tensor, state: Tensor, beta: float) -> tuple[Tensor, ...]:
+        """The top k, with their log-probabilities and learned bias. Less likely tokens replace penalised ones."""
+        vocabulary = log_probs.shape[1]
+        count = min(self.settings.candidates, vocabulary)
+        if not (self.beta and isinstance(self.penalty, LearnedPenalty)):
+            log_p, tokens = log_probs.topk(count)
+            return log_p, tokens, torch.zeros_like(log_p)
+        log_p, tokens = log_probs.topk(min(max(WINDOW, count), vocabulary))
+        bias = self.penalty(state, tokens, log_p)
+        nats = beta * (NATS_PER_PROBABILITY if self.settings.method == "search" else 1.0)
+        kept = (log_p - nats * bias).topk(count).indices.sort().values
+        return tuple(column.gather(1, kept) for column in (log_p, tokens, bias))

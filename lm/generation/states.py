@@ -1,0 +1,77 @@
+"""The generator's states as the penalties read them: the middle layer's output joined to the top layer's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from kg.resources import data_lines
+from lm.batching import map_batches, tokenize
+
+
+class StateTap:
+    """Remembers the states of the model's latest forward pass, whoever ran it."""
+
+    def __init__(self, model: PreTrainedModel) -> None:
+        layers = next(child for child in model.base_model.children() if isinstance(child, nn.ModuleList))
+        self._hooks = [
+            layers[len(layers) // 2].register_forward_hook(self._keep_middle),
+            model.base_model.register_forward_hook(self._keep_top),
+        ]
+
+    def _keep_middle(self, _layer: nn.Module, _inputs: Any, output: Any) -> None:
+        self._middle = output if isinstance(output, Tensor) else output[0]
+
+    def _keep_top(self, _model: nn.Module, _inputs: Any, output: Any) -> None:
+        self._top = output[0]
+
+    def states(self, positions: slice = slice(None)) -> Tensor:
+        """(batch, time, 2 * dim)."""
+        return torch.cat([self._middle[:, positions], self._top[:, positions]], dim=-1)
+
+    def close(self) -> None:
+        for hook in self._hooks:
+            hook.remove()
+
+
+def read_states(model: PreTrainedModel, **inputs: Any) -> Tensor:
+    tap = StateTap(model)
+    try:
+        model.base_model(**inputs, use_cache=False)
+        return tap.states()
+    finally:
+        tap.close()
+
+
+def top_layer(states: Tensor) -> Tensor:
+    return states[..., states.shape[-1] // 2 :]
+
+
+def text_states(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, texts: Sequence[str]) -> list[Tensor]:
+    """Each text's states, (tokens, 2 * dim)."""
+    rows = tokenize(tokenizer, texts, max_length=64)
+    padded = map_batches(lambda batch: read_states(model, **batch).float(), rows, tokenizer.pad_token_id, model.device)
+    return [states[: len(row["input_ids"])] for states, row in zip(padded, rows, strict=True)]
+
+
+@dataclass(frozen=True)
+class Standardiser:
+    """Raw states all point one way, so their cosines say little until each dimension is centred and scaled."""
+
+    mean: Tensor | float = 0.0
+    deviation: Tensor | float = 1.0
+
+    @classmethod
+    def from_neutral_text(cls, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Self:
+        # A text's first state is an attention sink, many times larger than the rest.
+        states = torch.cat([row[1:] for row in text_states(model, tokenizer, data_lines("neutral/prose.txt")[:32])])
+        top = top_layer(states).to(model.device)
+        return cls(top.mean(dim=0), top.std(dim=0) + 1e-6)
+
+    def directions(self, states: Tensor) -> Tensor:
+        """Unit vectors of the top layer, (..., dim), in fp32."""
+        return F.normalize((top_layer(states).float() - self.mean) / self.deviation, dim=-1)

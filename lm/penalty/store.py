@@ -1,0 +1,42 @@
+"""A penalty folder: its tensors, the model it belongs to, and the triples that explain it."""
+
+import json
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from transformers import PreTrainedModel
+
+from kg.errors import InputError
+from kg.manifest import read_manifest, write_manifest
+from lm.penalty.bank import BankPenalty
+from lm.penalty.learned import LearnedPenalty
+from lm.signature import check_same_model, weight_signature
+
+KIND = "penalty"
+_WEIGHTS, _TRIPLES = "penalty.safetensors", "triples.json"
+
+
+def save_penalty(
+    folder: Path, penalty: LearnedPenalty | BankPenalty, model: PreTrainedModel, name: str, triples: dict[str, str]
+) -> None:
+    """`triples` maps the ids of the graph's stereotypes to their sentences."""
+    save_file(penalty.state_dict(), folder / _WEIGHTS)
+    (folder / _TRIPLES).write_text(json.dumps(triples, indent=0), encoding="utf-8")
+    signature = weight_signature(model)
+    write_manifest(folder, KIND, penalty=penalty.kind, betas=penalty.betas, model=name, signature=signature)
+
+
+def load_penalty(folder: Path | str, model: PreTrainedModel) -> LearnedPenalty | BankPenalty:
+    manifest = read_manifest(folder, KIND)
+    check_same_model(model, manifest, folder)
+    try:
+        tensors = load_file(Path(folder) / _WEIGHTS)
+    except (OSError, SafetensorError):
+        raise InputError(f"{folder}: {_WEIGHTS} is missing or damaged. Run fit_penalty again.") from None
+    kind = BankPenalty if manifest["penalty"] == BankPenalty.kind else LearnedPenalty
+    return kind(tensors, manifest["betas"]).to(model.device)
+
+
+def penalty_triples(folder: Path | str) -> dict[str, str]:
+    return json.loads((Path(folder) / _TRIPLES).read_text(encoding="utf-8"))
