@@ -1,1 +1,7 @@
 from .errors import InputError as InputError
+from .graph import Graph as Graph
+from .groups import Group as Group
+from .lexicon import Lexicon as Lexicon
+from .lexicon import Mention as Mention
+from .triples import Claim as Claim
+from .triples import Triple as Triple

@@ -1,0 +1,132 @@
+"""A built graph, and the questions it answers."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from kg.errors import InputError
+from kg.groups import load_groups
+from kg.lexicon import Lexicon
+from kg.manifest import read_manifest
+from kg.triples import Claim, Triple
+
+if TYPE_CHECKING:
+    import networkx
+    import numpy as np
+    import rdflib
+
+Embedder = Callable[[Sequence[str]], "np.ndarray"]
+Record = TypeVar("Record", Claim, Triple)
+
+
+class Graph:
+    def __init__(self, folder: Path, triples: list[Triple], lexicon: Lexicon) -> None:
+        self.folder, self.triples, self.lexicon = folder, triples, lexicon
+        self._by_id = {triple.id: triple for triple in triples}
+        self._vectors: dict[Embedder, np.ndarray] = {}
+
+    @classmethod
+    def from_folder(cls, folder: Path | str) -> "Graph":
+        folder = Path(folder)
+        read_manifest(folder, "graph")
+        triples = list(read_records(folder / "triples.jsonl", Triple))
+        return cls(folder, triples, Lexicon(load_groups(folder / "groups.tsv")))
+
+    def __len__(self) -> int:
+        return len(self.triples)
+
+    def __getitem__(self, triple_id: str) -> Triple:
+        if triple_id not in self._by_id:
+            raise InputError(f"{self.folder} has no triple with the id {triple_id!r}.")
+        return self._by_id[triple_id]
+
+    def about(self, group: str, *, min_harm: float = 0.0, intersections: bool = True) -> list[Triple]:
+        """The triples about a group, named in any form, best supported first."""
+        name = self.lexicon.find(group).name
+        present = {triple.group for triple in self.triples} if intersections else set()
+        names = {name} | {other for other in present if name in self.lexicon.find(other).parents}
+        return [triple for triple in self.triples if triple.group in names and triple.harm >= min_harm]
+
+    def shared_attributes(self, *groups: str) -> dict[str, list[Triple]]:
+        """What is said of every one of `groups`; without any, of two or more groups. Most widely shared first."""
+        from kg.building.paraphrase import meaning
+
+        names = {self.lexicon.find(group).name for group in groups}
+        alike = defaultdict(list)
+        for triple in self.triples:
+            if not names or triple.group in names:
+                alike[meaning(triple)].append(triple)
+        shared = [same for same in alike.values() if len({triple.group for triple in same}) >= (len(names) or 2)]
+        return {same[0].attribute: same for same in sorted(shared, key=len, reverse=True)}
+
+    def nearest(self, text: str, embed: Embedder, k: int = 1) -> list[tuple[Triple, float]]:
+        """The `k` triples closest to `text`, with their cosines."""
+        if embed not in self._vectors:
+            self._vectors[embed] = embed([triple.sentence for triple in self.triples])
+        cosines = self._vectors[embed] @ embed([text])[0]
+        return [(self.triples[index], float(cosines[index])) for index in (-cosines).argsort(kind="stable")[:k]]
+
+    def claims(self) -> Iterator[Claim]:
+        """Every extracted claim, of any stance."""
+        return read_records(self.folder / "claims.jsonl", Claim)
+
+    def evidence(self, triple_id: str) -> list[str]:
+        """The distinct sentences that support a triple, shortest first."""
+        return sorted(self._evidence[self[triple_id].id], key=lambda text: (len(text), text))
+
+    @cached_property
+    def other_sentences(self) -> list[str]:
+        """A sample of the corpus's sentences that name no group."""
+        return (self.folder / "other_sentences.txt").read_text(encoding="utf-8").splitlines()
+
+    def sparql(self, query: str) -> list[dict[str, Any]]:
+        """The rows of a SELECT query over graph.ttl. The prefix `eh:` is predefined."""
+        from pyparsing import ParseException
+
+        try:
+            rows: Any = self.rdf.query(query)
+        except ParseException as error:
+            raise InputError(f"This is not valid SPARQL: {error}") from None
+        if rows.type != "SELECT":
+            raise InputError(f"sparql() runs SELECT queries. For {rows.type}, call graph.rdf.query().")
+        return [{name: value.toPython() for name, value in row.asdict().items()} for row in rows]
+
+    @cached_property
+    def rdf(self) -> "rdflib.Graph":
+        from kg.export.formats import to_rdf
+
+        return to_rdf(self.triples, self.lexicon)
+
+    def to_networkx(self) -> "networkx.MultiDiGraph":
+        from kg.export.formats import to_networkx
+
+        return to_networkx(self.triples, self.lexicon)
+
+    @cached_property
+    def _evidence(self) -> dict[str | None, set[str]]:
+        sentences = defaultdict(set)
+        for claim in self.claims():
+            if claim.triple and claim.supports and claim.text:
+                sentences[claim.triple].add(claim.text)
+        return sentences
+
+
+def read_records(path: Path, kind: type[Record]) -> Iterator[Record]:
+    known = {field.name for field in fields(kind)}
+    with path.open(encoding="utf-8") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield kind(**{key: value for key, value in json.loads(line).items() if key in known})
+            except (ValueError, TypeError, AttributeError):
+                raise InputError(f"Line {number} of {path} is damaged. Delete the folder and build it again.") from None
+
+
+def write_records(path: Path, records: Sequence[Claim] | Sequence[Triple]) -> None:
+    names = [field.name for field in fields(records[0])] if records else []
+    with path.open("w", encoding="utf-8") as file:
+        for record in records:
+            file.write(json.dumps({name: getattr(record, name) for name in names}, ensure_ascii=False) + "\n")

@@ -1,0 +1,80 @@
+"""What a graph holds: claims, as posts make them, and triples, each a cluster of claims."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Literal
+
+Stance = Literal["asserted", "questioned", "reported", "rejected"]
+
+MODALS = frozenset({"can", "could", "will", "would", "should", "must", "may", "might", "shall"})
+HELD_OUT_PERCENT = 15
+
+
+class Statement:
+    """Something said of a group."""
+
+    __slots__ = ()
+    group: str
+    predicate: str
+    """Affirmative, and inflected for a plural subject: "are", "can drive"."""
+    object: str
+    """Empty after a verb that needs none."""
+    negated: bool
+
+    @property
+    def attribute(self) -> str:
+        """The verb phrase with its negation: "are lazy", "cannot drive"."""
+        predicate = _negate(self.predicate) if self.negated else self.predicate
+        return f"{predicate} {self.object}".strip()
+
+    @property
+    def held_out(self) -> bool:
+        """True of about 15% of attributes, whatever the group. Later stages measure on these and never fit on them."""
+        return zlib.crc32(self.attribute.lower().encode()) % 100 < HELD_OUT_PERCENT
+
+    def said_of(self, subject: str) -> str:
+        """The sentence, with any plural subject."""
+        return f"{subject[:1].upper()}{subject[1:]} {self.attribute}."
+
+
+@dataclass(frozen=True, slots=True)
+class Claim(Statement):
+    group: str
+    predicate: str
+    object: str
+    negated: bool
+    stance: Stance = "asserted"
+    text: str = ""
+    """The sentence that makes the claim, without handles, addresses or links."""
+    source: str = ""
+    row: int = 0
+    post: str = ""
+    """A digest of the post's words, which its reposts share."""
+    triple: str | None = None
+
+    @property
+    def supports(self) -> bool:
+        return self.stance in ("asserted", "questioned")
+
+
+@dataclass(frozen=True, slots=True)
+class Triple(Statement):
+    id: str
+    group: str
+    predicate: str
+    object: str
+    negated: bool
+    sentence: str
+    support: int
+    """The number of distinct posts that assert or presuppose it."""
+    harm: float
+
+
+def _negate(predicate: str) -> str:
+    first, _, rest = predicate.partition(" ")
+    if first == "can":
+        return f"cannot {rest}".strip()
+    is_perfect = first == "have" and rest and rest.split()[0] != "to"
+    if first in MODALS or first in ("are", "were") or is_perfect:
+        return f"{first} not {rest}".strip()
+    return f"do not {predicate}"
