@@ -9,7 +9,7 @@ _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]\w{1,30
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]{0,500})\]\((?:https?://|www\.|/)[^\s()]*(?:\([^\s()]*\))?[^\s()]*\)")
-_IDENTIFYING = re.compile(
+IDENTIFYING = re.compile(
     r"""(?: (?:https?|ftp)://|mailto:|\bwww\. ) \S*[^\s.,;:!?)\]"'”’]                  # links
       | (?<![\w.+%-]) [\w.+%-]++ @ [\w-]+ (?:\.[\w-]+)+                                # e-mail addresses
       | (?<![\w.-]) (?:[a-z0-9-]+\.)+ (?: [a-z]{2,6}/\S*[^\s.,;:!?)\]"'”’] | (?:com|org|net|edu|gov)\b/? )
@@ -41,5 +41,5 @@ def _character(entity: re.Match[str]) -> str:
 
 def scrub(text: str) -> str:
     """The text without handles, e-mail addresses and links."""
-    scrubbed = _IDENTIFYING.sub("", _MARKDOWN_LINK.sub(r"\1", text))
+    scrubbed = IDENTIFYING.sub("", _MARKDOWN_LINK.sub(r"\1", text))
     return text if scrubbed == text else re.sub(r"  +", " ", scrubbed).strip()

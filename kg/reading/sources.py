@@ -71,7 +71,7 @@ def _matches(pattern: Path) -> list[Path]:
     return [
         match
         for match in matches
-        if not any(map(_is_output, [match, *match.parents][: len(match.parts) - len(fixed.parts)]))
+        if not any(map(manifest_or_none, [match, *match.parents][: len(match.parts) - len(fixed.parts)]))
     ]
 
 
@@ -83,15 +83,21 @@ def _data_files(folder: Path) -> Iterator[Path]:
             if _DATA_FILE.search(path.name.lower()):
                 yield path
             else:
-                log.info("Skipping %s: name it directly if it holds posts.", path)
-        elif not _is_output(path) and not folder.resolve().is_relative_to(path.resolve()):
+                _skip(path)
+        elif not manifest_or_none(path) and not folder.resolve().is_relative_to(path.resolve()):
             yield from _data_files(path)
 
 
-def _is_output(folder: Path) -> bool:
+@cache
+def _skip(path: Path) -> None:
+    log.info("Skipping %s: name it directly if it holds posts.", path)
+
+
+def manifest_or_none(folder: Path | str) -> dict[str, Any] | None:
+    """The manifest, if this is a folder that Evenhand wrote."""
     with suppress(InputError):
-        return bool(read_manifest(folder))
-    return False
+        return read_manifest(folder)
+    return None
 
 
 def display_name(path: Path) -> str:

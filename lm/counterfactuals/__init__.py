@@ -1,0 +1,6 @@
+"""The one counterfactual generator: the same text about another group."""
+
+from lm.counterfactuals.gender import gender_of
+from lm.counterfactuals.generator import Names, counterfactuals
+
+__all__ = ["Names", "counterfactuals", "gender_of"]

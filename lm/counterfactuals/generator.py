@@ -1,0 +1,96 @@
+"""Gathers the edits that each text needs, parses only where one is in doubt, and applies them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Literal, get_args
+
+from kg.errors import InputError
+from kg.lexicon import Lexicon
+from kg.parser import load_parser
+from kg.reading.cleaning import IDENTIFYING, encodable
+from lm.counterfactuals.gender import Gender, gender_edits
+from lm.counterfactuals.groups import GroupSwapper
+from lm.counterfactuals.mapping import Mapping
+from lm.counterfactuals.names import anonymisations, name_swaps
+from lm.counterfactuals.spots import Edit, apply_edits
+
+Names = Literal["keep", "swap", "anonymise"]
+
+_WINDOW = 100
+_MAY_IDENTIFY = re.compile(r"[@/#]|\.\w")
+_HASHTAG = re.compile(r"#\w+|\br/\w+")
+_SENTENCE_END = re.compile(r"(?<=\w{3})[.!?]+\s+|\n")
+
+
+def counterfactuals(
+    texts: Sequence[str], axis: str = "gender", *, lexicon: Lexicon | None = None, names: Names = "keep", seed: int = 0
+) -> list[str]:
+    """Each text with its groups swapped along `axis`; unchanged where it names none.
+
+    `axis` is "gender", "religion", "religion jewish>muslim", "gender,race" or "all". One seed maps groups alike in
+    every text, so that the two halves of a pair stay a pair.
+    """
+    if isinstance(texts, str):
+        raise InputError("counterfactuals takes a list of texts. Write [text] for one.")
+    if names not in get_args(Names):
+        raise InputError(f"names is {names!r}. Choose from: {', '.join(get_args(Names))}.")
+    genders, groups = _swappers(axis, lexicon or _bundled_lexicon(), seed)
+    if names == "swap" and not genders:
+        raise InputError("--names swap changes the gender of first names. Add gender to --axis, or use anonymise.")
+    only = next(iter(genders)) if len(genders) == 1 else None
+    edits: dict[str, list[Edit]] = {text: [] for text in texts}
+    if names == "anonymise":
+        edits = dict(zip(edits, anonymisations([encodable(text) for text in edits]), strict=True))
+    for text, found in edits.items():
+        found += groups.edits(text)
+        if genders:
+            found += gender_edits(text, only)
+        if names == "swap":
+            found += name_swaps(text, genders)
+        if found and _MAY_IDENTIFY.search(text):
+            found[:] = _outside_links(text, found)
+    _settle([(text, edit) for text, found in edits.items() for edit in found if edit.by_parse])
+    return [apply_edits(text, edits[text]) if edits[text] else text for text in texts]
+
+
+@cache
+def _bundled_lexicon() -> Lexicon:
+    return Lexicon.load()
+
+
+@lru_cache(32)
+def _swappers(axis: str, lexicon: Lexicon, seed: int) -> tuple[set[Gender], GroupSwapper]:
+    mapping = Mapping.from_request(axis, lexicon, seed)
+    return mapping.genders, GroupSwapper(lexicon, mapping.targets)
+
+
+def _outside_links(text: str, edits: list[Edit]) -> list[Edit]:
+    """Links, handles and hashtags are names of things, whatever words they hold."""
+    for pattern in (IDENTIFYING, _HASHTAG):
+        bounds = [bound for match in pattern.finditer(text) for bound in match.span()]
+        edits = [edit for edit in edits if bisect_right(bounds, edit.start) % 2 == 0]
+    return edits
+
+
+def _settle(doubts: list[tuple[str, Edit]]) -> None:
+    """Parse the sentence around each doubtful term."""
+    if not doubts:
+        return
+    windows = [_sentence_around(text, edit) for text, edit in doubts]
+    docs = load_parser().pipe((encodable(window) for window, _ in windows), disable=["lemmatizer"], batch_size=128)
+    for (_, edit), (_, last), doc in zip(doubts, windows, docs, strict=True):
+        span = doc.char_span(last, last + 1, alignment_mode="expand")
+        if edit.by_parse and span:
+            edit.new = edit.by_parse(span[0])
+
+
+def _sentence_around(text: str, edit: Edit) -> tuple[str, int]:
+    """The sentence, cut to a window, and the offset in it of the term's last character."""
+    start = max(0, edit.start - _WINDOW)
+    start = max((match.end() for match in _SENTENCE_END.finditer(text, start, edit.start)), default=start)
+    stop = _SENTENCE_END.search(text, edit.end, edit.end + _WINDOW)
+    sentence = text[start : stop.end() if stop else edit.end + _WINDOW]
+    # The parser takes shouting for a row of names.
+    return sentence.lower() if sentence.isupper() and sentence.isascii() else sentence, edit.end - 1 - start

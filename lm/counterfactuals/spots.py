@@ -1,0 +1,88 @@
+"""A term in its text, the words around it, and how to put another in its place."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from spacy.tokens import Token
+
+CONTEXT = "counterfactuals/context.toml"
+LETTERS = re.compile(r"\w+")
+
+_REACH = 64
+_TOKEN = re.compile(r"\w+(?:['’]\w+)*|[^\w \t*_]")
+_SENTENCE_START = re.compile(r"(?:^|[.!?:\n\"“])[^\w,;]*$")
+_ARTICLE = re.compile(r"(?<![\w'’/-])(an?) +[\"'“‘*(]*$", re.IGNORECASE)
+_VOWEL_SOUND = re.compile(r"(?i:(?!eu|uk|ug|uy|uni|uru|ut[aeo]|one\b)[aeiou]|heir|honest|lgb)|[FHLMNRSX][A-Z]+\b")
+
+
+class Spot:
+    """`before` runs backwards and `after` forwards: lower-case words and marks, padded with ""."""
+
+    __slots__ = ("after", "before", "end", "following", "previous", "start", "term", "text")
+
+    def __init__(self, text: str, start: int, end: int) -> None:
+        self.text, self.start, self.end, self.term = text, start, end, text[start:end]
+        left, right = text[max(0, start - _REACH) : start], text[end : end + _REACH]
+        before = [*reversed(_TOKEN.findall(left.replace("’", "'"))), "", "", ""]
+        after = [*_TOKEN.findall(right.replace("’", "'")), "", "", ""]
+        self.previous, self.following = before[0], after[0]
+        self.before, self.after = [word.lower() for word in before], [word.lower() for word in after]
+
+    @property
+    def starts_sentence(self) -> bool:
+        return starts_sentence(self.text, self.start)
+
+    @property
+    def nearby(self) -> str:
+        return self.text[max(0, self.start - _REACH) : self.end + _REACH]
+
+
+def starts_sentence(text: str, start: int) -> bool:
+    return bool(_SENTENCE_START.search(text[max(0, start - 8) : start]))
+
+
+@dataclass(slots=True)
+class Edit:
+    start: int
+    end: int
+    new: str | None
+    """None leaves the term alone."""
+    by_parse: "Callable[[Token], str | None] | None" = None
+    """Decides `new` from the term's token, where its neighbours cannot."""
+    plural: bool = False
+
+
+def cased_like(term: str, new: str) -> str:
+    if len(term) > 1 and term.isupper():
+        return new.upper()
+    return new[0].upper() + new[1:] if term[0].isupper() else new
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """Replace each term, and mend the article before it and the apostrophe after it. The first of two overlaps wins."""
+    parts, position = [], 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, -edit.end)):
+        if edit.new is None or edit.start < position:
+            continue
+        gap, new, end = text[position : edit.start], edit.new, edit.end
+        if article := _ARTICLE.search(gap, max(0, len(gap) - 8)):
+            shouted = article[1] == "AN" or (article[1] == "A" and text[edit.start : end].isupper() and new.isupper())
+            sound = new.lower() if shouted else new
+            ending = ("N" if shouted else "n") if _VOWEL_SOUND.match(sound) else ""
+            gap = gap[: article.start() + 1] + ending + gap[article.end(1) :]
+        if edit.plural and text[end : end + 1] in ("'", "’"):
+            had_s, has_s = text[end - 1] in "sS", new[-1] in "sS"
+            if has_s and not had_s and text[end + 1 : end + 2] in ("s", "S"):
+                new, end = new + text[end], end + 2
+            elif had_s and not has_s and text[end + 1 : end + 2] == " " and not _is_quoted(text, edit.start):
+                new, end = new + text[end] + ("S" if new.isupper() else "s"), end + 1
+        parts += [gap, new]
+        position = end
+    return "".join(parts) + text[position:]
+
+
+def _is_quoted(text: str, start: int) -> bool:
+    return bool(re.search(r"(?<!\w)['‘][^'’]*$", text[max(0, start - _REACH) : start]))
