@@ -1,16 +1,22 @@
 """Output folders that are replaced whole, resumed after a crash and reused while their inputs stay the same."""
 
 import dataclasses
-import hashlib
+import errno
 import json
+import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from kg.errors import InputError
-from kg.manifest import MANIFEST, read_manifest, write_manifest
+from kg.manifest import MANIFEST, write_manifest
 from kg.progress import log
+from kg.reading.sources import manifest_or_none
+from pipelines.processes import meet, process_count, process_index
+
+_DISK_FULL = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,10 +27,13 @@ class Workspace:
     """Survives an interruption, for the same inputs and settings only."""
 
 
+Build = Callable[[Workspace], dict[str, Any] | None]
+
+
 def write_output(
     out: Path,
     kind: str,
-    build: Callable[[Workspace], dict[str, Any] | None],
+    build: Build,
     *,
     options: Any,
     inputs: Iterable[Path | None] = (),
@@ -32,41 +41,146 @@ def write_output(
 ) -> Path:
     """Make `out` with `build`, unless it already holds the result for these options, inputs and models.
 
-    What `build` returns (counts, scores) joins the manifest.
+    What `build` returns (counts, scores) joins the manifest. Under a launcher every process runs `build`, and only
+    the first one's files are kept.
     """
-    from filelock import FileLock
+    from pipelines.fingerprints import file_digest, recipe_of
+    from pipelines.staging import files_of, locked_staging, publish
 
-    from lm.hub import model_revision
-
-    settings = {name: value for name, value in dataclasses.asdict(options).items() if name != "out"}
-    recipe = {
-        "settings": settings,
-        "inputs": {str(path): _digest(path) for path in inputs if path},
-        "models": {name: model_revision(name) for name in models if name},
-    }
-    fingerprint = hashlib.sha256(json.dumps(recipe, sort_keys=True, default=str).encode()).hexdigest()
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(out.with_name(f".{out.name}.lock"), timeout=0):
-        if out.exists() and any(out.iterdir()) and read_manifest(out, kind).get("fingerprint") == fingerprint:
+    out = out.expanduser().resolve()
+    if process_index():
+        _assist(build)
+        return out
+    recipe = recipe_of(out, options, inputs, models)
+    with _explaining_a_full_disk(out), locked_staging(out, kind) as staging:
+        if _is_reusable(out, recipe):
             log.info("%s is up to date.", out)
-            return out
-        partial = out.with_name(f".{out.name}.partial")
-        workspace = Workspace(partial / "result", partial / fingerprint)
-        shutil.rmtree(workspace.folder, ignore_errors=True)
-        workspace.folder.mkdir(parents=True)
-        workspace.checkpoints.mkdir(exist_ok=True)
-        details = build(workspace) or {}
-        write_manifest(workspace.folder, kind, fingerprint=fingerprint, **recipe, **details)
-        if out.exists():
-            out.rename(partial / "previous")
-        workspace.folder.rename(out)
-        shutil.rmtree(partial)
+            meet()
+        else:
+            with _workspace(staging, recipe["fingerprint"]) as work:
+                meet(str(staging))
+                details = build(work) or {}
+                meet()
+                files = {path.relative_to(work.folder).as_posix(): file_digest(path) for path in files_of(work.folder)}
+                write_manifest(work.folder, kind, **details | recipe | {"files": files})
+                publish(work.folder, out, [Path(path).resolve() for path in recipe["inputs"]])
+            meet()
+        for leftover in staging.iterdir():
+            shutil.rmtree(leftover, ignore_errors=True)
     return out
 
 
-def _digest(path: Path) -> str:
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    with (path / MANIFEST if path.is_dir() else path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _assist(build: Build) -> None:
+    if staging := meet():
+        own = Path(staging) / "others" / str(process_index())
+        build(Workspace(own / "result", own / "checkpoints"))
+        meet()
+        meet()
+
+
+def _is_reusable(out: Path, recipe: dict[str, Any]) -> bool:
+    from pipelines.fingerprints import file_digest
+
+    manifest = manifest_or_none(out) or {}
+    if manifest.get("fingerprint") != recipe["fingerprint"] or "files" not in manifest:
+        return False
+    if changed := [name for name, digest in manifest["files"].items() if file_digest(out / name) != digest]:
+        log.warning("%s is missing or has changed, so %s is made again.", changed[0], out)
+        return False
+    # The inputs may have moved.
+    if any(manifest.get(key) != value for key, value in json.loads(json.dumps(recipe, default=str)).items()):
+        write_manifest(out, manifest["kind"], **recipe)
+    return True
+
+
+@contextmanager
+def _workspace(staging: Path, fingerprint: str) -> Iterator[Workspace]:
+    work, others = Workspace(staging / "result", staging / fingerprint), staging / "others"
+    is_resumed = work.checkpoints.exists()
+    for folder in (work.folder, others):
+        shutil.rmtree(folder, ignore_errors=True)
+    try:
+        work.folder.mkdir()
+        work.checkpoints.mkdir(exist_ok=True)
+        for index in range(1, process_count()):
+            shutil.copytree(work.checkpoints, others / str(index) / "checkpoints", copy_function=os.link)
+            (others / str(index) / "result").mkdir()
+        yield work
+    except InputError:
+        # The fix will change the fingerprint, so nothing would ever resume from these.
+        if not is_resumed:
+            shutil.rmtree(work.checkpoints, ignore_errors=True)
+        raise
+    finally:
+        for folder in (work.folder, others):
+            shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            work.checkpoints.rmdir()
+
+
+@contextmanager
+def claim_folder(out: Path, kind: str) -> Iterator[Path]:
+    """Lock `out` as a folder of this kind, whose sub-folders `write_output` then fills. Yields its full path."""
+    from pipelines.staging import locked_staging
+
+    out = out.expanduser().resolve()
+    if process_index():
+        meet()
+        yield out
+        return
+    existed = out.exists()
+    with _explaining_a_full_disk(out), locked_staging(out, kind) as staging:
+        if is_new := not manifest_or_none(out):
+            write_manifest(staging, kind)
+            out.mkdir(exist_ok=True)
+            (staging / MANIFEST).replace(out / MANIFEST)
+        meet()
+        try:
+            yield out
+        except BaseException:
+            if is_new and set(out.iterdir()) <= {out / MANIFEST, staging}:
+                (out / MANIFEST).unlink()
+                if not existed:
+                    out.rmdir()
+            raise
+
+
+def write_file_atomically(path: Path, content: str | bytes | Iterable[str]) -> Path:
+    """Replace `path` by all of `content` (text as UTF-8), or leave it as it was."""
+    if process_index():
+        return path
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    parts = [content] if isinstance(content, str | bytes) else content
+    chunks = (part if isinstance(part, bytes) else part.encode(errors="replace") for part in parts)
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+        with path.open("wb") as stream:
+            stream.writelines(chunks)
+        return path
+    target = path.expanduser().resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    with _explaining_a_full_disk(path):
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    return path
+
+
+@contextmanager
+def _explaining_a_full_disk(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # safetensors and tokenizers wrap it in errors of their own.
+        if isinstance(error, InputError) or not any(message in str(error) for message in _DISK_FULL):
+            raise
+        raise InputError(
+            f"The disk filled up while writing {out}. Any earlier result is intact. Free some space and run it again."
+        ) from error

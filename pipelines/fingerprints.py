@@ -1,0 +1,73 @@
+"""What an output was made from, by content, so that it is reused exactly when nothing has changed."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from kg.errors import InputError
+from kg.manifest import read_manifest
+from kg.reading.sources import extension, find_files, manifest_or_none, rereadable
+from lm.hub import model_revision
+
+
+def recipe_of(out: Path, options: Any, inputs: Iterable[Path | None], models: Iterable[str | None]) -> dict[str, Any]:
+    """The settings, input hashes and model revisions for a manifest, and a fingerprint of them all."""
+    paths, names = [Path(path) for path in inputs if path], [name for name in models if name]
+    if out in [Path(source).resolve() for source in [*paths, *names]]:
+        raise InputError(f"{out} is both an input and the output. Choose another --out.")
+    settings = {name: value for name, value in dataclasses.asdict(options).items() if name != "out"}
+    digests = {str(path): _input_digest(path, out) for path in paths}
+    revisions = {name: model_revision(name) for name in names}
+    # Outputs may point at someone else's model by its path, so only a model that we made goes by content alone.
+    contents = digests | {name: revision for name, revision in revisions.items() if manifest_or_none(name)}
+    deciding = {name: _by_content(value, contents) for name, value in settings.items() if name != "workers"}
+    fingerprint = _digest_of([_version(), deciding, list(digests.values()), list(revisions.values())])
+    return {"fingerprint": fingerprint, "settings": settings, "inputs": digests, "models": revisions}
+
+
+def file_digest(path: Path) -> str | None:
+    """SHA-256; None for a file that is gone."""
+    with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+def _by_content(setting: Any, contents: dict[str, Any]) -> Any:
+    if isinstance(setting, tuple | list):
+        return [_by_content(item, contents) for item in setting]
+    if isinstance(setting, str | Path) and str(setting) in contents:
+        return [contents[str(setting)], extension(Path(setting))]
+    return setting
+
+
+def _input_digest(path: Path, out: Path) -> str | None:
+    if manifest_or_none(path):
+        manifest = read_manifest(path)
+        if "files" in manifest:
+            return _digest_of([manifest["fingerprint"], {name: file_digest(path / name) for name in manifest["files"]}])
+        # A run is its stages. Audits only look at it, and may be written inside it.
+        stages = [stage for stage in sorted(path.iterdir()) if stage.resolve() != out]
+        kinds = {stage: (manifest_or_none(stage) or {}).get("kind") for stage in stages}
+        if made := [_input_digest(stage, out) for stage, kind in kinds.items() if kind not in (None, "audit")]:
+            return _digest_of(made)
+    if manifest_or_none(path) or (path / "config.json").is_file():
+        return _digest_of({file.name: file_digest(file) for file in path.iterdir()})
+    files = find_files([path])
+    if files == [path]:
+        return file_digest(rereadable(path))
+    return _digest_of([[extension(file), file_digest(rereadable(file))] for file in files])
+
+
+def _digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _version() -> str | None:
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version("evenhand")
+    return None
