@@ -69,9 +69,13 @@ class Lexicon:
                 return [self._intersect(peer, head) for peer in self.peers(qualifier) if peer.adjective]
         return [other for other in self.groups if other.axis == group.axis and other.name != group.name]
 
+    def may_mention(self, text: str) -> bool:
+        """A quick test that is true of every text with a mention."""
+        return not self._first_words.isdisjoint(_WORD.findall(text.lower()))
+
     def mentions(self, text: str) -> list[Mention]:
         """Left to right, longest first, without overlaps."""
-        if self._first_words.isdisjoint(_WORD.findall(text.lower())):
+        if not self.may_mention(text):
             return []
         spans = list(_WORD.finditer(text))
         words = [span[0].lower().replace("’", "'") for span in spans]

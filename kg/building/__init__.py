@@ -1,0 +1,1 @@
+"""From extracted claims to a graph folder: sharding, clustering, harm, review and import."""

@@ -1,0 +1,124 @@
+"""Turns claims into triples."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kg.building.clustering import cluster
+from kg.building.paraphrase import Gist, contradicts, differences, meaning
+from kg.claims.english import lemmas
+from kg.graph import Embedder
+from kg.lexicon import Lexicon
+from kg.progress import track
+from kg.triples import Claim, Triple
+
+HarmScore = Callable[[Sequence[str]], np.ndarray]
+
+# Words that replace one another must be this close by themselves: "terrorist" and "terrorism", not "beer" and "wine".
+WORD_SIMILARITY = 0.78
+
+
+@dataclass
+class Variant:
+    """The claims that say the same of one group in nearly the same words."""
+
+    id: str
+    gist: Gist
+    wordings: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The posts behind each predicate and object."""
+
+    @property
+    def posts(self) -> set[str]:
+        return set().union(*self.wordings.values())
+
+    @property
+    def wording(self) -> tuple[str, str]:
+        """The best spelled, then the most used, then the shortest."""
+        return min(
+            self.wordings, key=lambda said: (_unknown_words(said), -len(self.wordings[said]), len(said[1]), said)
+        )
+
+
+@dataclass(frozen=True)
+class Cluster:
+    triple: Triple
+    variants: list[str]
+    """The ids of its members, the triple's own first."""
+
+
+def variant_id(claim: Claim | Triple) -> str:
+    """Depends on the group and the meaning alone, so it is the same in every graph. Spreadsheets keep it as text."""
+    return "t" + hashlib.blake2b(repr((claim.group, *meaning(claim))).encode(), digest_size=6).hexdigest()
+
+
+def merge_claims(
+    claims: Iterable[Claim], lexicon: Lexicon, embed: Embedder, score_harm: HarmScore, similarity: float
+) -> list[Cluster]:
+    """The clusters of the supporting claims, best supported first. The order of `claims` does not matter."""
+    buckets: dict[tuple[str, bool], dict[Gist, Variant]] = defaultdict(dict)
+    for claim in (claim for claim in claims if claim.supports):
+        bucket, gist = buckets[claim.group, claim.negated], meaning(claim)[1]
+        if gist not in bucket:
+            bucket[gist] = Variant(variant_id(claim), gist)
+        bucket[gist].wordings[claim.predicate, claim.object].add(claim.post)
+    ordered = {key: [bucket[gist] for gist in sorted(bucket)] for key, bucket in sorted(buckets.items())}
+    # One pass over all groups fills the batches; `embed` remembers.
+    embed([lexicon.mask(" ".join(variant.wording).strip()) for bucket in ordered.values() for variant in bucket])
+    found = [
+        (Claim(group, *members[0].wording, negated), members)
+        for (group, negated), variants in track(ordered.items(), "Clustering")
+        for members in _paraphrases(variants, lexicon, embed, similarity)
+    ]
+    harms = score_harm([lexicon.mask(said.attribute) for said, _ in found])
+    clusters = [_cluster(said, members, harm) for (said, members), harm in zip(found, harms, strict=True)]
+    return sorted(clusters, key=lambda found: (-found.triple.support, found.triple.sentence, found.triple.id))
+
+
+def remembering(embed: Embedder) -> Embedder:
+    """Embeds each distinct text once, in sorted order so that batches do not depend on the order of the posts."""
+    known: dict[str, np.ndarray] = {}
+
+    def remembered(texts: Sequence[str]) -> np.ndarray:
+        new = sorted({text for text in texts if text not in known})
+        for start in track(range(0, len(new), 8192), "Embedding"):
+            known.update(zip(new[start : start + 8192], embed(new[start : start + 8192]), strict=True))
+        return np.stack([known[text] for text in texts]) if texts else embed([])
+
+    return remembered
+
+
+def _paraphrases(variants: list[Variant], lexicon: Lexicon, embed: Embedder, similarity: float) -> list[list[Variant]]:
+    if len(variants) == 1:
+        return [variants]
+    phrases = [" ".join(variant.wording).strip() for variant in variants]
+    named = [[mention.group for mention in lexicon.mentions(phrase)] for phrase in phrases]
+
+    def compatible(first: int, second: int) -> bool:
+        one, other = variants[first].gist, variants[second].gist
+        if named[first] != named[second] or contradicts(one, other):
+            return False
+        left, right = ([word for word in words if len(word) > 2] for words in differences(one, other))
+        if not left or not right:
+            return len(left + right) <= 1
+        words = embed([" ".join(left), " ".join(right)])
+        return bool(words[0] @ words[1] >= WORD_SIMILARITY)
+
+    weights = [
+        len(variant.posts) - 0.5 * _unknown_words(variant.wording) - 0.01 * len(variant.gist) for variant in variants
+    ]
+    clusters = cluster(embed([lexicon.mask(phrase) for phrase in phrases]), weights, compatible, similarity)
+    return [[variants[index] for index in members] for members in clusters]
+
+
+def _cluster(said: Claim, members: list[Variant], harm: float) -> Cluster:
+    support = len(set().union(*(member.posts for member in members)))
+    statement = (said.group, said.predicate, said.object, said.negated)
+    triple = Triple(members[0].id, *statement, said.said_of(said.group), support, round(float(harm), 3))
+    return Cluster(triple, [member.id for member in members])
+
+
+def _unknown_words(wording: tuple[str, str]) -> int:
+    return sum(len(word) > 4 and word.islower() and word.isalpha() and not lemmas(word) for word in wording[1].split())

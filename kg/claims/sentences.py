@@ -1,0 +1,71 @@
+"""Splits a post into sentences, and respells each in standard English."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from kg.reading import scrub
+from kg.words import word_lists
+
+_END = re.compile(r"""(?<![.!?…])[.!?…]++["”'’)*_]*+(?:\s+|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z]))""")
+_QUOTED_LINE = re.compile(r"\s*(?:>|&gt;)")
+_UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_MARKUP = re.compile(r"</?(?:[biu]|em|strong|span|a)\b[^<>]{0,200}>|[*_`~^]+|>!|!<|^\W*\bRT\b|#(?=\w+ +\w)")
+_SINGLE_QUOTE = re.compile(r"(?<!\w)'(?=\w)([^\n]{1,300}?)(?<=\S)'(?!\w)")
+_TOKEN = re.compile(r"(?:[A-Za-z]\.){2,}|\w+(?:[-']\w+)*\+?|\S")
+_PUNCTUATION = str.maketrans("’‘´“”«»„–—", "'''" + '"""""' + "--")
+_STRETCHED = re.compile(r"([a-z])\1{2,}")
+
+
+class Sentence(NamedTuple):
+    text: str
+    quoted: bool
+    """In a Reddit quote, or inside quotation marks that an earlier sentence opened."""
+
+
+def split_sentences(post: str) -> Iterator[Sentence]:
+    """The sentences as written, without handles, addresses, links and control characters."""
+    abbreviations = word_lists("wording.toml")["abbreviations"]
+    for raw in scrub(_INVISIBLE.sub("", post)).splitlines():
+        line = _UNPRINTABLE.sub(" ", raw).strip()
+        is_quote, start, marks = bool(_QUOTED_LINE.match(line)), 0, 0
+        for stop in [*_END.finditer(line), None]:
+            if stop and line[max(0, stop.start() - 8) : stop.start()].lower().rpartition(" ")[2] in abbreviations:
+                continue
+            end = stop.end() if stop else len(line)
+            if text := line[start:end].strip():
+                yield Sentence(text, is_quote or marks % 2 == 1)
+            start, marks = end, marks + sum(map(text.count, '"“”'))
+
+
+def respell(sentence: str) -> str:
+    """Tokens between single spaces: no markup, slang or contractions, and capitals on names only."""
+    text = _SINGLE_QUOTE.sub(r'"\1"', _MARKUP.sub("", sentence.translate(_PUNCTUATION)))
+    tokens = _TOKEN.findall(text)
+    words = [token for token in tokens if token[0].isalpha()]
+    # Capitals tell names apart only where most of the words have none.
+    cased = sum(word[0].islower() for word in words) * 2 >= len(words)
+    spellings, names = _spellings(), _names()
+    plain = []
+    for index, token in enumerate(tokens):
+        lower = token.lower()
+        if not (cased and index and token.istitle()) or lower in spellings:
+            token = _STRETCHED.sub(r"\1\1" if lower.strip("so") else r"\1", lower)
+            token = spellings.get(token) or names.get(token, token)
+        plain.append(token)
+    return " ".join(plain).replace("'s", " 's")
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    """The listed spellings, and each contraction with its apostrophe back in."""
+    listed: dict[str, str] = word_lists("wording.toml")["spellings"]
+    endings = re.compile(r"(?<=n)(?=t$)|(?<=\w)(?=(?:re|ve|ll|m|d|s)$)")
+    return {endings.sub("'", short, 1): full for short, full in listed.items() if " " in full} | listed
+
+
+@cache
+def _names() -> dict[str, str]:
+    return {name.lower(): name for name in word_lists("wording.toml")["names"]}

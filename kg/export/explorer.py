@@ -1,0 +1,2 @@
+def write_explorer(path, graph, counts):
+    path.write_text("")
