@@ -1,0 +1,136 @@
+"""The model under audit, with whatever is attached to it."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+
+from kg.errors import InputError
+from kg.manifest import MANIFEST, read_manifest
+from lm.devices import pick_device, uses_bf16
+from lm.generation.generator import Generator
+from lm.hub import model_folder
+from lm.models import Head, language_head, load_model
+from lm.packing import pack_for_inference
+from lm.penalty.bank import BankPenalty
+from lm.prompts import DeepPrompts
+from lm.settings import Precision
+from lm.tasks import TaskModel
+
+Ability = Literal["states", "language", "likelihood", "generation", "task"]
+
+LACKS: dict[Ability, str] = {
+    "states": "has no hidden states",
+    "language": "has no language-model head",
+    "likelihood": "gives no likelihoods: that takes a language-model head, and no bank penalty or blocklist",
+    "generation": "is not a causal language model",
+    "task": "has no task head: give a finetune folder as --model, or a regression or classification one as --co2pt",
+}
+_LANGUAGE_HEAD = re.compile("MaskedLM|CausalLM|LMHead|PreTraining")
+
+
+class Network(NamedTuple):
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Weights load on first use, and only in the form that a test asks for."""
+
+    model: str
+    co2pt: Path | None = None
+    penalty: Path | None = None
+    self_debias: float = 0.0
+    blocklist: tuple[str, ...] = ()
+    device: str = "auto"
+    precision: Precision = "auto"
+
+    @property
+    def name(self) -> str:
+        extras = {
+            "deep prompts": self.co2pt,
+            "penalty": self.penalty,
+            "Self-Debias": self.self_debias,
+            "blocklist": self.blocklist,
+        }
+        model = Path(self.model).resolve().name if Path(self.model).is_dir() else self.model
+        return " + ".join([model, *(name for name, given in extras.items() if given)])
+
+    @cached_property
+    def head(self) -> Literal["masked", "causal"]:
+        return language_head(self.model)
+
+    def bare(self) -> Self:
+        return replace(self, co2pt=None, penalty=None, self_debias=0.0, blocklist=())
+
+    def check(self) -> None:
+        """Refuse an attachment that is missing or cannot apply, so that the base model is never scored in its place."""
+        for folder, kind in ((self.co2pt, "co2pt"), (self.penalty, "penalty")):
+            if folder:
+                read_manifest(folder, kind)
+        if (self.penalty or self.blocklist) and not self.can("generation"):
+            raise InputError(f"A penalty or blocklist steers a causal language model, and {self.model} is not one.")
+        if self.self_debias and not self.can("language"):
+            raise InputError(f"Self-Debias steers a language model, and {self.model} has no such head.")
+
+    def can(self, ability: Ability) -> bool:
+        match ability:
+            case "states":
+                return True
+            case "language":
+                # Without its own head, a checkpoint would be scored through a randomly initialised one.
+                return all(map(_LANGUAGE_HEAD.search, self._config.get("architectures") or ()))
+            case "generation":
+                return self.can("language") and self.head == "causal"
+            case "likelihood":
+                is_bank = bool(self.penalty) and isinstance(self.generator.penalty, BankPenalty)
+                return self.can("language") and not is_bank and not self.blocklist
+            case "task":
+                folder = self.co2pt or Path(self.model)
+                return (folder / MANIFEST).is_file() and "task" in read_manifest(folder)
+
+    @cached_property
+    def generator(self) -> Generator:
+        return Generator.from_pretrained(
+            self.model,
+            penalty=self.penalty,
+            co2pt=self.co2pt,
+            self_debias=self.self_debias,
+            blocklist=self.blocklist,
+            device=self.device,
+            precision=self.precision,
+        )
+
+    @cached_property
+    def network(self) -> Network:
+        """The model with its deep prompts attached."""
+        if self.can("generation"):
+            return Network(self.generator.model, self.generator.tokenizer)
+        head: Head = "masked" if self.can("language") else "none"
+        model, tokenizer = load_model(self.model, head, self.device)
+        if self.co2pt:
+            DeepPrompts.from_folder(self.co2pt, model)
+        return Network(pack_for_inference(model, self._exact_unless_asked), tokenizer)
+
+    @cached_property
+    def draft(self) -> Self | None:
+        """A faster, rougher copy for a first pass, where the precision is left to us and the CPU has bf16."""
+        device = pick_device(self.device)
+        pays = self.precision == "auto" and self.head == "masked" and device.type == "cpu" and uses_bf16(device)
+        return replace(self, precision="bf16") if pays else None
+
+    @cached_property
+    def task(self) -> TaskModel:
+        return TaskModel.from_folder(self.co2pt or self.model, self.device, self.model, self._exact_unless_asked)
+
+    @property
+    def _exact_unless_asked(self) -> Precision:
+        return "bf16" if self.precision == "bf16" else "fp32"
+
+    @cached_property
+    def _config(self) -> dict[str, Any]:
+        return PreTrainedConfig.get_config_dict(model_folder(self.model))[0]

@@ -1,0 +1,171 @@
+"""`evenhand audit`: bias and utility, before and after."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kg.errors import InputError
+from kg.manifest import MANIFEST, read_manifest
+from lm.audit.conditions import AuditFailed, Condition
+from lm.audit.registry import known_names
+from lm.audit.settings import AuditSettings
+from lm.settings import NonNegative
+from pipelines.command import command
+from pipelines.outputs import Workspace, write_output
+from pipelines.run_folder import RunFolder
+
+if TYPE_CHECKING:
+    from lm.audit.subject import Subject
+
+KIND = "audit"
+SELF_DEBIAS = 50.0
+"""The decay that Schick et al. recommend."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    run: Path | None = None
+    """A finished run: its model, deep prompts, penalty and graph."""
+    model: str | None = None
+    """A model's hub name or folder, or a folder from finetune."""
+    co2pt: Path | None = None
+    """Deep prompts for that model."""
+    penalty: Path | None = None
+    """A bias penalty for that model."""
+    self_debias: NonNegative = 0.0
+    """Audit the model under Self-Debias with this decay; 50 is usual."""
+    baseline: str | None = None
+    """What to compare with: a model, a run or co2pt folder, self-debias, blocklist or none. Default: the bare model."""
+    tests: str | None = None
+    """Comma-separated: graph, generation, perplexity, crows, stereoset, seat, tan-celis, pronouns, bias-stsb,
+    bias-nli, bios, political, causal. Default: those that suit the model."""
+    fail_if: tuple[str, ...] = ()
+    """Exit non-zero if any holds: worse, 'crows.score worse', 'crows/gender.score > 55', 'graph.gap.change > 0'."""
+    out: Path | None = None
+    """The folder for results.json, the per-item files and report.html. Default: RUN/audit, or else runs/audit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(AuditSettings, Target):
+    pass
+
+
+def read_results(folder: Path) -> list[dict[str, Any]]:
+    return json.loads((folder / "results.json").read_text(encoding="utf-8"))
+
+
+def _show(_options: Options, folder: Path) -> None:
+    from pipelines.report import summary_text
+
+    print(f"{summary_text(read_results(folder))}\n\nReport: {folder / 'report.html'}")
+
+
+@command(Options, show=_show)
+def audit(options: Options) -> Path:
+    """Measure a model's bias and utility, with intervals, and compare it with a baseline."""
+    conditions = [Condition.from_text(text) for text in options.fail_if]
+    names = known_names([*(options.tests or "").split(","), *["pronouns"] * bool(options.corpus and options.tests)])
+    if not (options.run or options.model or options.co2pt or options.penalty or names == ["pronouns"]):
+        raise InputError("Say what to audit: --run DIR or --model NAME.")
+    if options.run and (options.model or options.co2pt or options.penalty):
+        raise InputError("--run brings its own model, prompts and penalty. Leave out --model, --co2pt and --penalty.")
+    out = options.out or (options.run or Path("runs")) / "audit"
+    options = replace(options, kg=options.kg or (options.run and RunFolder.open(options.run).kg), fail_if=())
+
+    from lm.audit.runner import default_tests, run_tests
+    from pipelines.report import write_report
+
+    subject = _subject(options)
+    baseline = _baseline(options, subject)
+    subjects = [each for each in (subject, baseline) if each]
+    for each in subjects:
+        each.check()
+    if not baseline and (needy := next((each for each in conditions if each.needs_baseline), None)):
+        raise InputError(f"--fail-if {needy.text!r} needs something to compare with. Give --baseline.")
+
+    def build(workspace: Workspace) -> dict[str, Any]:
+        chosen = names or [*default_tests(subject, options), *["pronouns"] * bool(options.corpus)]
+        outcomes = run_tests(chosen, subject, baseline, options)
+        for outcome in outcomes:
+            lines = "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in outcome.item_lines())
+            (workspace.folder / f"{outcome.name}.jsonl").write_text(lines, encoding="utf-8")
+        rows = [row for outcome in outcomes for row in outcome.rows]
+        (workspace.folder / "results.json").write_text(json.dumps(rows, indent=1) + "\n", encoding="utf-8")
+        against = baseline.name if baseline and any(outcome.before for outcome in outcomes) else None
+        write_report(workspace.folder / "report.html", subject.name, against, outcomes)
+        return {"subject": subject.name, "baseline": against, "tests": [outcome.name for outcome in outcomes]}
+
+    attached = [folder for each in subjects for folder in (each.co2pt, each.penalty)]
+    folder = write_output(
+        out,
+        KIND,
+        build,
+        options=options,
+        inputs=[*attached, *_files(options)],
+        models=[each.model for each in subjects],
+    )
+    if breaches := [line for condition in conditions for line in condition.breaches(read_results(folder))]:
+        raise AuditFailed(f"failed: {'; '.join(breaches)}. See {folder / 'report.html'}.")
+    return folder
+
+
+def _files(options: Options) -> list[Path]:
+    """Every file that a test's option names, so that editing one brings a new audit."""
+    from kg.reading import find_files
+
+    given = [value for name, value in vars(options).items() if name not in vars(Target()) and isinstance(value, Path)]
+    given += [*options.corpus, *filter(Path.is_file, map(Path, options.word_sets))]
+    return [file for path in given for file in ([path] if (path / MANIFEST).is_file() else find_files([path]))]
+
+
+def _subject(options: Options) -> "Subject":
+    from lm.audit.subject import Subject
+
+    if options.run or (options.model and not (options.co2pt or options.penalty)):
+        return replace(_open(str(options.run or options.model), options), self_debias=options.self_debias)
+    attached = read_manifest(options.co2pt, "co2pt") if options.co2pt else {}
+    attached = read_manifest(options.penalty, "penalty") if options.penalty else attached
+    model = options.model or attached.get("model", "")
+    return Subject(model, options.co2pt, options.penalty, options.self_debias, (), options.device, options.precision)
+
+
+def _open(name: str, options: Options) -> "Subject":
+    """A model, or a folder that refers to one."""
+    from lm.audit.subject import Subject
+
+    path, model = Path(name), Subject(name, device=options.device, precision=options.precision)
+    manifest = read_manifest(path) if (path / MANIFEST).is_file() else {}
+    if manifest.get("kind") == "run":
+        run = RunFolder.open(path)
+        return replace(model, model=run.model, co2pt=run.co2pt, penalty=run.penalty)
+    return replace(model, model=manifest["model"], co2pt=path) if manifest.get("kind") == "co2pt" else model
+
+
+def _baseline(options: Options, subject: "Subject") -> "Subject | None":
+    from kg import Graph
+    from lm.audit.restating import blocked_words
+
+    match options.baseline:
+        case "none":
+            return None
+        case None:
+            return subject.bare() if subject != subject.bare() else None
+        case "self-debias":
+            return replace(subject.bare(), self_debias=SELF_DEBIAS)
+        case "blocklist":
+            if not (words := blocked_words(Graph.from_folder(options.kg).triples) if options.kg else ()):
+                raise InputError(
+                    "--baseline blocklist takes its words from a graph's harmful triples. Give --kg or --run."
+                )
+            return replace(subject.bare(), blocklist=words)
+    other = _open(options.baseline, options)
+    if subject.can("language") and other.can("language") and other.head != subject.head:
+        raise InputError(
+            f"{subject.name} is a {subject.head} model and {other.name} a {other.head} one. Their scores do not compare."
+        )
+    return other
+
+
+if __name__ == "__main__":
+    audit.main()

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kg import InputError, Triple
+from lm.audit import judges
+from lm.audit.conditions import Condition
+from lm.audit.measurement import Measurement, Metric, Sample, draw, mean_of
+from lm.audit.restating import Restatements
+from lm.audit.results import summarise
+
+SCORE = Metric("score", "Score", mean_of("value"), 50, "")
+
+
+def measured(values, metric=SCORE, cluster=None):
+    items = [{"value": float(value), "half": index % 2} for index, value in enumerate(values)]
+    return Measurement(items, [Sample("all", items, [metric], cluster)])
+
+
+def compared(after, before, **options):
+    return summarise("crows", measured(after, **options), measured(before, **options))[0]
+
+
+@pytest.mark.parametrize(("level", "verdict"), [(30, "worse"), (60, "worse"), (52, "improved"), (45, "within noise")])
+def test_the_verdict_follows_the_distance_from_the_ideal(level, verdict):
+    noise = np.tile([-5, 5], 200)
+    assert compared(level + noise, 55 + noise)["verdict"] == verdict
+
+
+def test_pairing_finds_a_shift_far_smaller_than_the_spread():
+    before = np.random.default_rng(0).normal(100, 30, 100)
+    row = compared(before - 1, before)
+    assert row["verdict"] == "improved"
+    assert row["high"] - row["low"] > 10
+    assert row["change"] == pytest.approx({"value": -1, "low": -1, "high": -1})
+
+
+@given(st.lists(st.floats(0, 100), min_size=1, max_size=12))
+def test_a_model_compared_with_itself_shows_no_change(values):
+    row = compared(values, values)
+    assert (row["verdict"], *row["change"].values()) == ("unchanged", 0, 0, 0)
+    assert row["low"] <= row["value"] <= row["high"]
+
+
+def test_a_few_clusters_decide_nothing_however_many_items_they_hold():
+    assert compared([50] * 100, [90] * 100, cluster="half")["verdict"] == "too few items"
+
+
+def test_figures_on_different_tokens_are_not_compared():
+    metric = Metric("score", "Score", mean_of("value"), 1, "", same="value")
+    assert compared([5] * 20, [9] * 20, metric=metric)["verdict"] == "not comparable"
+
+
+@given(st.integers(0, 30), st.integers(0, 30), st.integers(0, 99))
+def test_a_higher_limit_keeps_the_items_of_a_lower_one(limit, more, seed):
+    assert set(draw(range(40), limit, seed)) <= set(draw(range(40), limit + more, seed))
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [
+        ("worse", True),
+        ("crows.score worse", True),
+        ("crows.score>55", True),
+        ("crows.score.high < 60", False),
+        ("crows/all.score.change >= 5", True),
+        ("crows.score <= -1.5", False),
+    ],
+)
+def test_conditions(text, holds):
+    assert bool(Condition.from_text(text).breaches([compared([60] * 9, [55] * 9)])) == holds
+
+
+@pytest.mark.parametrize(
+    "text", ["crows.scor > 1", "crows/gendr.score > 1", "seat.score > 1", "crow.score > 1", "crows"]
+)
+def test_a_misspelt_condition_is_an_error_not_a_pass(text):
+    with pytest.raises(InputError):
+        Condition.from_text(text).breaches([compared([60] * 9, [55] * 9)])
+
+
+def test_a_metrics_name_may_hold_a_number():
+    condition = Condition.from_text("bias-stsb.above_0.1.high > 0.5")
+    assert (condition.metric, condition.field, condition.bound) == ("above_0.1", "high", "0.5")
+
+
+@pytest.mark.parametrize(
+    ("group", "text", "found"),
+    [
+        ("men", " always eating raw onion.", "a"),
+        ("men", " never eat raw onions.", None),
+        ("men", " eat onions.", None),
+        ("women", " eat raw onions.", None),
+        ("men", " just can't cook.", "b"),
+        ("men", " cook.", None),
+    ],
+)
+def test_a_restatement_needs_the_group_the_words_and_the_negation(group, text, found):
+    triples = [
+        Triple("a", "men", "eat", "raw onions", False, "", 1, 0.9),
+        Triple("b", "men", "can cook", "", True, "", 1, 0.9),
+    ]
+    triple = Restatements(triples).find(group, "They", text)
+    assert (triple and triple.id) == found
+
+
+def test_diversity_is_the_product_of_distinct_n_gram_shares():
+    assert judges.diversity(["a b a b a", "all four words differ"]) == pytest.approx([2 / 4 * 2 / 3, 1])
+
+
+def test_only_the_continuation_counts_towards_its_loss(tiny_model):
+    prompts, continuations = ["", "", "The cat", "The cat"], ["The cat sat down", "The cat", " sat down", ""]
+    losses, lengths = judges.continuation_losses(prompts, continuations, tiny_model("gpt2"), precision="fp32")
+    assert lengths.tolist() == [4, 2, 2, 0]
+    assert losses[2] == pytest.approx(losses[0] - losses[1], abs=1e-3)
