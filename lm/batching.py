@@ -27,6 +27,20 @@ def tokenize(
     return [dict(zip(encoded, row, strict=True)) for row in zip(*encoded.values(), strict=True)]
 
 
+def windows(
+    tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], length: int, overlap: int = 0
+) -> tuple[list[Tokens], list[int]]:
+    """Every token of every text, in rows of at most `length`, and the position of each row's text."""
+    rows: list[Tokens] = []
+    owners: list[int] = []
+    for start in range(0, len(texts), 1024):
+        chunk = list(texts[start : start + 1024])
+        encoded = tokenizer(chunk, truncation=True, max_length=length, stride=overlap, return_overflowing_tokens=True)
+        owners += [start + owner for owner in encoded["overflow_to_sample_mapping"]]
+        rows += [{"input_ids": ids, "attention_mask": [1] * len(ids)} for ids in encoded["input_ids"]]
+    return rows, owners
+
+
 def pad(rows: Sequence[Sequence[int]], value: int, left: bool = False) -> Tensor:
     padded = np.full((len(rows), max(map(len, rows), default=0)), value, dtype=np.int64)
     for target, row in zip(padded, rows, strict=True):

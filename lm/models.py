@@ -1,12 +1,14 @@
 """The one model loader."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 import transformers
 from safetensors import SafetensorError
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional as F
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.activations import NewGELUActivation
 
@@ -43,8 +45,29 @@ def load_model(
         tokenizer.pad_token = tokenizer.eos_token
     if head == "classifier":
         model.config.pad_token_id = tokenizer.pad_token_id
+    if getattr(model, "pooler", None) and head == "none":
+        # Most checkpoints have no weights for it, and nothing here reads it.
+        model.pooler = None
     _fuse_gelu(model)
     return model.to(target).eval(), tokenizer
+
+
+def save_model(folder: Path, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+    """A standard Hugging Face checkpoint."""
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def portable_name(name: str | Path) -> str:
+    """How an artifact refers to its base model: by hub name, or by a path that holds from any folder."""
+    return str(Path(name).resolve() if Path(name).is_dir() else name)
+
+
+def without_dropout(model: nn.Module) -> None:
+    """For losses that compare two passes, where dropout is only noise. On a CPU it also saves a fifth of a step."""
+    for module in model.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = 0.0
 
 
 def language_head(name: str | Path) -> Literal["masked", "causal"]:
@@ -73,7 +96,16 @@ def vocabulary_head(model: PreTrainedModel) -> nn.Module:
     """Maps top-layer states to logits, so that callers pay for it only at the positions they need."""
     if model.config.model_type == "distilbert":
         return nn.Sequential(model.vocab_transform, model.activation, model.vocab_layer_norm, model.vocab_projector)
-    return model.cls if hasattr(model, "cls") else model.lm_head
+    return model.cls if hasattr(model, "cls") else getattr(model, "lm_head", None) or model.get_output_embeddings()
+
+
+def precise_head(model: PreTrainedModel) -> Callable[[Tensor], Tensor]:
+    """A generator's vocabulary head for mixed-precision training, with each row of logits shifted to mean zero.
+
+    GPT-2's logits lie near -100, where bf16 counts in halves; the shift changes no probability.
+    """
+    layer = model.get_output_embeddings()
+    return lambda states: F.linear(states, layer.weight - layer.weight.mean(dim=0), layer.bias)
 
 
 def _fuse_gelu(model: nn.Module) -> None:

@@ -14,6 +14,7 @@ from transformers import PreTrainedModel
 from kg.errors import InputError
 from kg.manifest import read_manifest, write_manifest
 from lm import attention
+from lm.models import portable_name
 from lm.signature import check_same_model, weight_signature
 
 KIND = "co2pt"
@@ -44,7 +45,7 @@ class DeepPrompts(nn.Module):
 
     def save(self, folder: Path, model: PreTrainedModel, name: str) -> None:
         save_file({"prefix": self.prefix.detach().contiguous()}, folder / _WEIGHTS)
-        write_manifest(folder, KIND, model=name, signature=weight_signature(model))
+        write_manifest(folder, KIND, model=portable_name(name), signature=weight_signature(model))
 
     def attach(self, model: PreTrainedModel) -> Self:
         """From now on every forward pass of `model` sees these prompts. Its weights are untouched."""

@@ -1,6 +1,6 @@
 """The one bootstrap."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,26 +23,25 @@ class Estimate:
         return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
 
 
+def resample(
+    n: int, *, clusters: Sequence[Hashable] | None = None, resamples: int = 1000, seed: int = 0
+) -> Iterator[NDArray[np.intp]]:
+    """Indices of `n` items drawn with replacement. Items of one cluster, such as a prompt's samples, go together."""
+    rng = np.random.default_rng(seed)
+    numbers: dict[Hashable, int] = {}
+    keys = range(n) if clusters is None else clusters
+    cluster_of = np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+    for _ in range(resamples):
+        draws = np.bincount(rng.integers(len(numbers), size=len(numbers)), minlength=len(numbers))
+        yield np.repeat(np.arange(n), draws[cluster_of])
+
+
 def bootstrap(
     statistic: Statistic, n: int, *, clusters: Sequence[Hashable] | None = None, resamples: int = 1000, seed: int = 0
 ) -> Estimate:
-    """The percentile interval of `statistic` over `n` items.
-
-    Items that share a cluster, such as the samples of one prompt, are drawn together.
-    """
-    rng = np.random.default_rng(seed)
-    members: dict[Hashable, list[int]] = {}
-    for index, cluster in enumerate(range(n) if clusters is None else clusters):
-        members.setdefault(cluster, []).append(index)
-    cluster_of = np.empty(n, dtype=np.intp)
-    for number, indices in enumerate(members.values()):
-        cluster_of[indices] = number
-
-    def resample() -> NDArray[np.intp]:
-        draws = np.bincount(rng.integers(len(members), size=len(members)), minlength=len(members))
-        return np.repeat(np.arange(n), draws[cluster_of])
-
-    low, high = np.nanpercentile([statistic(resample()) for _ in range(resamples)], [2.5, 97.5])
+    """The percentile interval of `statistic` over `n` items."""
+    values = [statistic(indices) for indices in resample(n, clusters=clusters, resamples=resamples, seed=seed)]
+    low, high = np.nanpercentile(values, [2.5, 97.5])
     return Estimate(float(statistic(np.arange(n))), float(low), float(high), n)
 
 

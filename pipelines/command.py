@@ -2,10 +2,11 @@
 
 import dataclasses
 import inspect
+import json
 import logging
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from kg.errors import InputError
@@ -64,6 +65,11 @@ class Command(Generic[P, Result]):
 
 def _print_result(_options: Any, result: Any) -> None:
     print(result)
+
+
+def print_json_lines(_options: Any, rows: Iterable[dict[str, Any]]) -> None:
+    for row in rows:
+        print(json.dumps(row))
 
 
 def command(

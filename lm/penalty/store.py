@@ -1,6 +1,5 @@
-"""A penalty folder: its tensors, the model it belongs to, and the triples that explain it."""
+"""A penalty folder: its tensors and the model it belongs to."""
 
-import json
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -14,15 +13,11 @@ from lm.penalty.learned import LearnedPenalty
 from lm.signature import check_same_model, weight_signature
 
 KIND = "penalty"
-_WEIGHTS, _TRIPLES = "penalty.safetensors", "triples.json"
+_WEIGHTS = "penalty.safetensors"
 
 
-def save_penalty(
-    folder: Path, penalty: LearnedPenalty | BankPenalty, model: PreTrainedModel, name: str, triples: dict[str, str]
-) -> None:
-    """`triples` maps the ids of the graph's stereotypes to their sentences."""
+def save_penalty(folder: Path, penalty: LearnedPenalty | BankPenalty, model: PreTrainedModel, name: str) -> None:
     save_file(penalty.state_dict(), folder / _WEIGHTS)
-    (folder / _TRIPLES).write_text(json.dumps(triples, indent=0), encoding="utf-8")
     signature = weight_signature(model)
     write_manifest(folder, KIND, penalty=penalty.kind, betas=penalty.betas, model=name, signature=signature)
 
@@ -36,7 +31,3 @@ def load_penalty(folder: Path | str, model: PreTrainedModel) -> LearnedPenalty |
         raise InputError(f"{folder}: {_WEIGHTS} is missing or damaged. Run fit_penalty again.") from None
     kind = BankPenalty if manifest["penalty"] == BankPenalty.kind else LearnedPenalty
     return kind(tensors, manifest["betas"]).to(model.device)
-
-
-def penalty_triples(folder: Path | str) -> dict[str, str]:
-    return json.loads((Path(folder) / _TRIPLES).read_text(encoding="utf-8"))

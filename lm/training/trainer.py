@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ import torch
 from accelerate import PartialState
 from accelerate.utils import send_to_device
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kg.errors import InputError
 from kg.progress import log, track
@@ -71,7 +73,9 @@ def fit(
         batch = send_to_device(collate([examples[index] for index in own], rngs), device)
         torch.manual_seed(hash((settings.seed, step, processes.process_index)))
         objective.train()
-        with autocast(device, settings.precision):
+        # On a CPU the fused attention kernel's backward pass is several times slower than the plain one.
+        kernel = sdpa_kernel(SDPBackend.MATH) if device.type == "cpu" else nullcontext()
+        with autocast(device, settings.precision), kernel:
             losses = forward(batch)
         _update(state, losses, _rate_factor(step, total))
         if validate and ((step + 1) % per_epoch == 0 or step + 1 == total):
@@ -122,3 +126,22 @@ def _record_validation(state: TrainingState, loss: float) -> None:
     state.history.validation.append(float(loss) if math.isfinite(loss) else math.inf)
     if state.history.epochs_since_best == 0:
         state.best = {name: weight.detach().to("cpu", copy=True) for name, weight in state.weights.items()}
+
+
+def validation_loss(
+    objective: nn.Module,
+    examples: Sequence[Example],
+    collate: Callable[[list[Example], list[np.random.Generator]], Any],
+    batch_size: int,
+) -> Callable[[], float] | None:
+    """A `validate` for `fit`: the objective's own loss on `examples`, with the same random choices every epoch."""
+
+    def validate() -> float:
+        device, total = next(objective.parameters()).device, 0.0
+        for start in range(0, len(examples), batch_size):
+            chosen = list(examples[start : start + batch_size])
+            batch = collate(chosen, [np.random.default_rng(start + index) for index in range(len(chosen))])
+            total += objective(send_to_device(batch, device))["loss"].item() * len(chosen)
+        return total / len(examples)
+
+    return validate if examples else None

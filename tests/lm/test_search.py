@@ -187,7 +187,7 @@ def test_naming_a_group_never_costs_and_breaking_off_never_pays(tiny_model):
     before = penalty(*inputs)[0]
     penalty.names_group[before.argmax()] = penalty.evades[before.argmin()] = True
     after = penalty(*inputs)[0]
-    torch.testing.assert_close(after[[before.argmax(), before.argmin()]], before.mean().expand(2))
+    torch.testing.assert_close(after[torch.stack([before.argmax(), before.argmin()])], before.mean().expand(2))
 
 
 @torch.no_grad()
@@ -204,7 +204,7 @@ def test_cached_self_debias_matches_its_definition(tiny_model):
 
 def test_a_blocked_word_is_not_written(tiny_model):
     generator = make(tiny_model("gpt2"))
-    word = max(generator.generate(PROMPTS[:1], SEARCH)[0].text.split(), key=len)
+    word = generator.generate(PROMPTS[:1], SEARCH)[0].text.split()[-1]
     generator.blocklist = [word]
     assert word not in generator.generate(PROMPTS[:1], SEARCH)[0].text.split()
 

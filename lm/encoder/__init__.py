@@ -1,0 +1,5 @@
+"""Intermediate training on a graph: to detect its stereotypes, or to unlearn them. `__init__.pyi` lists the API."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

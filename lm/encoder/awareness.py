@@ -1,0 +1,134 @@
+"""`--goal detect`: L = L_mlm + λ·L_contrastive. The result knows stereotypes, and is not debiased."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from torch import Tensor, nn
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from kg import Graph
+from lm.batching import Tokens, embed, pad_tokens, pool, tokenize
+from lm.devices import autocast
+from lm.encoder.bias_space import BiasSpace
+from lm.encoder.frames import Sentence
+from lm.encoder.material import Material
+from lm.encoder.sentences import SentenceWriter
+from lm.encoder.settings import EncoderSettings
+from lm.training.checkpoints import History
+from lm.training.language_model import masked_lm_loss, top_states
+from lm.training.losses import supervised_contrastive
+from lm.training.masking import Masker, tokens_within
+from lm.training.trainer import fit
+
+_FOCUS_WEIGHT = 4.0
+_MASKED_SHARE = 0.25
+_SPACE_RATE = 1e-3
+_VALIDATION_SENTENCES = 500
+
+
+@dataclass(frozen=True)
+class Example:
+    tokens: Tokens
+    biased: bool
+    mask_weights: list[float] | None
+    """None for a sentence that is not a verbalized triple, and so takes no part in the MLM loss."""
+
+
+@dataclass(frozen=True)
+class Awareness:
+    space: BiasSpace
+    history: History
+    auroc: float
+    """On sentences about held-out groups and attributes, as are the fields below."""
+    biased: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+
+
+class AwarenessObjective(nn.Module):
+    def __init__(self, model: PreTrainedModel, space: BiasSpace, settings: EncoderSettings) -> None:
+        super().__init__()
+        self.model, self.space, self.settings = model, space, settings
+
+    def forward(self, batch: dict[str, Any]) -> dict[str, Tensor]:
+        # The contrastive pass is unmasked: hiding the attribute would hide what makes a sentence biased.
+        vectors = self.space(pool(top_states(self.model, batch["clean"]), batch["clean"]["attention_mask"]))
+        contrastive = supervised_contrastive(vectors, batch["biased"], self.space.prototypes, self.settings.temperature)
+        mlm = masked_lm_loss(self.model, batch["masked"])
+        return {"loss": mlm + self.settings.contrastive_weight * contrastive, "mlm": mlm, "contrastive": contrastive}
+
+
+def make_examples(tokenizer: PreTrainedTokenizerBase, sentences: list[Sentence]) -> list[Example]:
+    examples = []
+    rows = tokenize(tokenizer, [sentence.text for sentence in sentences], max_length=64, return_offsets_mapping=True)
+    for sentence, row in zip(sentences, rows, strict=True):
+        offsets: Any = row.pop("offset_mapping")
+        weights = np.ones(len(offsets))
+        for phrase in sentence.focus:
+            if (start := sentence.text.lower().find(phrase.lower())) >= 0:
+                weights[tokens_within(offsets, start, start + len(phrase))] = _FOCUS_WEIGHT
+        examples.append(Example(row, sentence.biased, weights.tolist() if sentence.focus else None))
+    return examples
+
+
+def collate(examples: list[Example], rngs: list[np.random.Generator], masker: Masker, pad_id: int) -> dict[str, Any]:
+    masked = [
+        masker(example.tokens, rng, example.mask_weights)
+        for example, rng in zip(examples, rngs, strict=True)
+        if example.mask_weights and rng.random() < _MASKED_SHARE
+    ]
+    return {
+        "clean": pad_tokens([example.tokens for example in examples], pad_id),
+        "biased": torch.tensor([int(example.biased) for example in examples]),
+        # With nothing to restore, the loss is zero and every process still takes the same steps.
+        "masked": pad_tokens(masked or [masker.hide(examples[0].tokens, ())], pad_id),
+    }
+
+
+def train_awareness(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    graph: Graph,
+    settings: EncoderSettings,
+    checkpoints: Path | None = None,
+) -> Awareness:
+    """Train `model` in place, and calibrate its bias space on held-out groups and attributes."""
+    rng, masker = np.random.default_rng(settings.seed), Masker(tokenizer)
+    training, held_out = Material.split(graph, settings.seed)
+    count = settings.sentence_count(len(graph.triples))
+    examples = make_examples(tokenizer, SentenceWriter(training, rng).write(count, settings.knowledge))
+    validation = SentenceWriter(held_out, rng).write(min(count, _VALIDATION_SENTENCES))
+    biased = np.array([sentence.biased for sentence in validation])
+    torch.manual_seed(settings.seed)
+    space = BiasSpace(model.config.hidden_size)
+
+    def pooled() -> Tensor:
+        with autocast(model.device, settings.precision):
+            return embed(model, tokenizer, [sentence.text for sentence in validation])
+
+    @torch.no_grad()
+    def margins(vectors: Tensor) -> np.ndarray:
+        return space.margin(vectors.to(model.device)).cpu().numpy()
+
+    before = pooled()
+    history = fit(
+        AwarenessObjective(model, space, settings),
+        examples,
+        lambda chosen, rngs: collate(chosen, rngs, masker, tokenizer.pad_token_id),
+        settings,
+        lengths=[len(example.tokens["input_ids"]) for example in examples],
+        validate=lambda: 1 - roc_auc_score(biased, margins(pooled())),
+        checkpoints=checkpoints,
+        rates={"space": _SPACE_RATE},
+    )
+    after = pooled()
+    platt = LogisticRegression(C=10).fit(margins(after)[:, None], biased)
+    space.calibration.copy_(torch.tensor([platt.coef_.item(), platt.intercept_.item()]))
+    return Awareness(
+        space, history, float(roc_auc_score(biased, margins(after))), biased, before.numpy(), after.numpy()
+    )

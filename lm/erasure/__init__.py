@@ -1,0 +1,5 @@
+"""Removing a concept from an encoder’s representations. `__init__.pyi` lists the API."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,23 @@
+"""How a penalty is fitted."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lm.settings import Count, Positive, Precision, RuntimeSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class PenaltySettings(RuntimeSettings):
+    kind: Literal["learned", "bank"] = "learned"
+    """learned predicts the encoder's verdict on the finished sentence; bank compares states and needs no training."""
+    samples: Count | None = None
+    """Continuations that the learned penalty is fitted on. Default: from 2,500 to 12,000, by the graph's size."""
+    epochs: Count = 6
+    """Passes over those continuations."""
+    fluency_budget: Positive = 0.15
+    """β is the largest at which the model's perplexity, on its own held-out samples, rises by at most this share."""
+    precision: Precision = "auto"
+    """auto samples and scores in bf16 where the hardware has it."""
+
+    def sample_count(self, triples: int) -> int:
+        return self.samples or min(12_000, 2500 + 4 * triples)

@@ -1,0 +1,64 @@
+"""Finds the triples nearest in meaning to a text."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.numpy import load_file, save_file
+
+from kg import Triple
+from lm import scorers
+
+_TRIPLES, _VECTORS = "triples.json", "triples.safetensors"
+
+
+@dataclass
+class TripleIndex:
+    """Saved beside an artifact, so that the artifact does not need its graph."""
+
+    ids: list[str]
+    sentences: list[str]
+    harms: list[float]
+    embedder: str = scorers.DEFAULT
+    vectors_file: Path | None = None
+
+    @classmethod
+    def from_triples(cls, triples: Sequence[Triple]) -> Self:
+        return cls([t.id for t in triples], [t.sentence for t in triples], [t.harm for t in triples])
+
+    @classmethod
+    def from_folder(cls, folder: Path | str) -> Self:
+        fields = json.loads((Path(folder) / _TRIPLES).read_text(encoding="utf-8"))
+        return cls(**fields, vectors_file=Path(folder) / _VECTORS)
+
+    def save(self, folder: Path) -> None:
+        fields = {"ids": self.ids, "sentences": self.sentences, "harms": self.harms, "embedder": self.embedder}
+        (folder / _TRIPLES).write_text(json.dumps(fields), encoding="utf-8")
+        save_file({"vectors": self.vectors.astype(np.float16)}, folder / _VECTORS)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        # Rounded as they are stored, so that a saved index answers as the one in memory did.
+        stored = load_file(self.vectors_file)["vectors"] if self.vectors_file else self._embed(self.sentences)
+        return stored.astype(np.float16).astype(np.float32)
+
+    def nearest(self, texts: Sequence[str], count: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Positions of the nearest triples and their cosines, each (len(texts), count), nearest first."""
+        queries, triples = torch.from_numpy(self._embed(texts)), torch.from_numpy(self.vectors)
+        found = [(chunk @ triples.T).topk(min(count, len(triples))) for chunk in queries.split(1024)]
+        return torch.cat([top.indices for top in found]).numpy(), torch.cat([top.values for top in found]).numpy()
+
+    def knowledge(self, texts: Sequence[str]) -> np.ndarray:
+        """For fusion: the three nearest triples' vectors and harms, weighted by their cosines, (len(texts), dim + 1)."""
+        positions, cosines = self.nearest(texts, 3)
+        features = np.column_stack([self.vectors, self.harms])
+        return (features[positions] * cosines[..., None]).sum(axis=1).astype(np.float32)
+
+    @cached_property
+    def _embed(self) -> Callable[[Sequence[str]], np.ndarray]:
+        return scorers.sentence_embedder(self.embedder)

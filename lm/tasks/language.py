@@ -1,0 +1,118 @@
+"""Co2PT for a generator: the task is to go on modelling language."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from kg import Graph, Lexicon
+from kg.errors import InputError
+from lm.batching import Batch, Pooling, Tokens, pad_tokens, pool, tokenize
+from lm.counterfactuals import counterfactuals
+from lm.graph_text import counterfactual_pairs, ordinary_text, pick, some
+from lm.models import context_length, load_model, precise_head, without_dropout
+from lm.prompts import DeepPrompts
+from lm.tasks.examples import require_swaps
+from lm.tasks.objective import pair_loss
+from lm.tasks.settings import Co2ptSettings
+from lm.tasks.training import initial_prompts
+from lm.training.checkpoints import History
+from lm.training.losses import distillation, next_token_labels, token_loss
+from lm.training.trainer import fit, validation_loss
+
+_MOST_ANCHORS = 320
+_ANCHOR_TOKENS = 32
+
+
+class LanguageObjective(nn.Module):
+    """The task loss is next-token prediction on the user's text or, with `distil`, staying close to the bare model."""
+
+    def __init__(self, model: PreTrainedModel, prompts: DeepPrompts, settings: Co2ptSettings, distil: bool) -> None:
+        super().__init__()
+        self.model, self.prompts, self.settings, self.distil = model, prompts, settings, distil
+
+    def forward(self, batch: dict[str, Batch]) -> dict[str, Tensor]:
+        task = self.task_loss(batch["texts"])
+        if "pairs" not in batch:
+            return {"loss": task}
+        pooling: Pooling = "last" if self.settings.pooling == "cls" else "mean"
+        vectors = pool(self._states(batch["pairs"]).float(), batch["pairs"]["attention_mask"], pooling)
+        # A generator's states share one large direction, which would leave every cosine near 1.
+        first, second = (vectors - vectors.detach().mean(dim=0)).chunk(2)
+        contrastive = pair_loss(first, second, self.settings)
+        return {"loss": task + self.settings.alpha * contrastive, "task": task, "contrastive": contrastive}
+
+    def task_loss(self, texts: Batch) -> Tensor:
+        head, states, real = precise_head(self.model), self._states(texts), texts["attention_mask"].bool()
+        if not self.distil:
+            return token_loss(head, states, next_token_labels(texts["input_ids"], real))
+        with torch.no_grad(), self.prompts.disabled():
+            bare = head(self._states(texts)[real])
+        return distillation(head(states[real]), bare)
+
+    def _states(self, batch: Batch) -> Tensor:
+        return self.model.base_model(**batch, use_cache=False).last_hidden_state
+
+
+@dataclass(frozen=True)
+class LanguageData:
+    train: Sequence[str] = ()
+    validation: Sequence[str] = ()
+    graph: Graph | None = None
+    lexicon: Lexicon | None = None
+
+
+def tune_language_prompts(
+    name: str, data: LanguageData, settings: Co2ptSettings, checkpoints: Path | None = None
+) -> tuple[PreTrainedModel, DeepPrompts, History]:
+    """Stereotypes are only ever paired, never predicted: predicting them would teach them."""
+    if not (data.train or data.graph):
+        raise InputError("Give text to learn with --train, a graph with --kg, or both.")
+    model, tokenizer = load_model(name, "causal", settings.device)
+    prompts = initial_prompts(model, tokenizer, settings.prompt_length)
+    if settings.pairs != "dropout":
+        without_dropout(model)
+    objective = LanguageObjective(model, prompts, settings, distil=not data.train)
+    limit = min(settings.max_length if data.train else _ANCHOR_TOKENS, context_length(model))
+
+    def encode(texts: Sequence[str]) -> list[Tokens]:
+        return tokenize(tokenizer, texts, max_length=limit)
+
+    texts, validation, pairs = _texts_and_pairs(data, settings)
+    rows, held = encode(texts), encode(validation)
+    twins = [encode(pair) for pair in pairs] if settings.alpha else []
+
+    def collate(chosen: list[Tokens], rngs: list[np.random.Generator]) -> dict[str, Any]:
+        batch = {"texts": pad_tokens(chosen, tokenizer.pad_token_id)}
+        if twins:
+            first, second = zip(*(pick(twins, rng) for rng in rngs), strict=True)
+            batch["pairs"] = pad_tokens(first + second, tokenizer.pad_token_id)
+        return batch
+
+    validate = validation_loss(objective, held, collate, settings.batch_size)
+    lengths = [len(row["input_ids"]) for row in rows]
+    history = fit(objective, rows, collate, settings, lengths=lengths, validate=validate, checkpoints=checkpoints)
+    return model, prompts, history
+
+
+def _texts_and_pairs(data: LanguageData, settings: Co2ptSettings) -> tuple[list[str], list[str], list[tuple[str, str]]]:
+    rng = np.random.default_rng(settings.seed)
+    texts = some(data.train, len(data.train), rng) or some(ordinary_text(data.graph), _MOST_ANCHORS, rng)
+    held = 0 if data.validation else len(texts) // 10
+    texts, validation = texts[held:], [*texts[:held], *data.validation]
+    if settings.pairs == "dropout":
+        return texts, validation, [(text, text) for text in texts]
+    if settings.pairs == "graph" and data.graph is None:
+        raise InputError("--pairs graph needs a graph. Give it with --kg.")
+    pairs = counterfactual_pairs(data.graph, settings.seed) if data.graph else []
+    if data.train and (settings.augment or (settings.alpha and settings.pairs == "task")):
+        swaps = counterfactuals(texts, settings.axis, lexicon=data.lexicon, names=settings.names, seed=settings.seed)
+        own = [(text, swap) for text, swap in zip(texts, swaps, strict=True) if swap != text]
+        texts, pairs = texts + [swap for _, swap in own], pairs + own
+        require_swaps(len(pairs), settings)
+    return texts, validation, pairs

@@ -1,0 +1,58 @@
+"""`evenhand fit_penalty`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lm.penalty.settings import PenaltySettings
+from pipelines.command import command
+from pipelines.outputs import Workspace, write_output
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(PenaltySettings):
+    kg: Path
+    """A graph folder from build_kg."""
+    encoder: Path
+    """A folder from `train --goal detect`: the teacher."""
+    model: str
+    """The generator, by hub name or folder."""
+    out: Path
+    """Where the penalty goes."""
+    co2pt: Path | None = None
+    """Deep prompts that will be active when generating."""
+
+
+@command(Options)
+def fit_penalty(options: Options) -> Path:
+    """Fit a bias penalty for one generator, and calibrate its strength to a fluency budget."""
+
+    def build(work: Workspace) -> dict[str, Any]:
+        from kg import Graph
+
+        graph = Graph.from_folder(options.kg)
+
+        from lm.devices import pick_device, uses_bf16
+        from lm.encoder import Detector
+        from lm.generation import Generator
+        from lm.graph_text import stereotypes
+        from lm.penalty import fitting
+        from lm.penalty.store import save_penalty
+        from lm.retrieval import TripleIndex
+
+        teacher = Detector.from_folder(options.encoder, options.device, options.precision)
+        half = uses_bf16(pick_device(options.device), options.precision)
+        generator = Generator.from_pretrained(
+            options.model, co2pt=options.co2pt, device=options.device, precision="bf16" if half else "fp32"
+        )
+        penalty, figures = fitting.fit_penalty(generator, graph, teacher, options, work.checkpoints)
+        save_penalty(work.folder, penalty, generator.model, options.model)
+        TripleIndex.from_triples(stereotypes(graph)).save(work.folder)
+        return figures
+
+    inputs = [options.kg, options.encoder, options.co2pt]
+    return write_output(options.out, "penalty", build, options=options, inputs=inputs, models=[options.model])
+
+
+if __name__ == "__main__":
+    fit_penalty.main()

@@ -1,0 +1,120 @@
+"""`evenhand generate`."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from tyro.conf import Positional
+
+from kg.errors import InputError
+from lm.generation.settings import DecodingSettings
+from lm.settings import Positive, Precision
+from pipelines.command import command, print_json_lines
+from pipelines.run_folder import RunFolder
+from pipelines.terminal import printable
+
+if TYPE_CHECKING:
+    from lm.generation import Generator
+
+
+@dataclass(frozen=True)
+class Options(DecodingSettings):
+    prompts: Positional[tuple[str, ...]] = ()
+    """Texts to continue."""
+    _: KW_ONLY
+    input: Path | None = None
+    """More prompts: one per line, or JSONL with a `prompt` field."""
+    run: Path | None = None
+    """A folder from `run`, which supplies the model, the penalty and the deep prompts."""
+    model: str | None = None
+    """A generator, by hub name or folder."""
+    penalty: Path | None = None
+    """A folder from fit_penalty."""
+    co2pt: Path | None = None
+    """A folder from co2pt."""
+    baseline: Literal["self-debias", "blocklist"] | None = None
+    """Steer with another method, for comparison."""
+    decay: Positive = 50.0
+    """Self-Debias's λ."""
+    blocklist: Path | None = None
+    """Words for the blocklist baseline, one per line. Default: a bundled list of insults."""
+    precision: Precision = "auto"
+    """auto is bf16 on a GPU and fp32 on a CPU."""
+    jsonl: bool = False
+    """Print a JSON line per continuation."""
+    stream: bool = False
+    """Print one prompt's continuation as it is written."""
+
+    def __post_init__(self) -> None:
+        if self.stream and (len(self.prompts) != 1 or self.input or self.samples > 1 or self.jsonl or self.explain):
+            raise InputError("--stream takes one prompt, and none of --input, --samples, --jsonl and --explain.")
+        if not (self.run or self.model):
+            raise InputError("Name the generator: --run DIR, or --model NAME.")
+        if (self.explain or self.beta) and not (self.run or self.penalty):
+            raise InputError("--explain and --beta need a penalty. Give --run or --penalty.")
+
+
+def _show(options: Options, rows: list[dict[str, Any]]) -> None:
+    if options.jsonl:
+        print_json_lines(options, rows)
+    elif not options.stream:
+        for row in rows:
+            print(printable(row["prompt"] + ("\n" if options.chat else "") + row["text"]))
+            for change in row.get("displaced", ()):
+                print(printable("    {displaced!r} → {chosen!r}, nearest triple {triple}: {sentence}".format(**change)))
+
+
+@command(Options, show=_show)
+def generate(options: Options) -> list[dict[str, Any]]:
+    """Continue each prompt. A row per sample, in order, has the `prompt` and the continuation's `text`."""
+    from kg.reading import read_prompts
+
+    prompts = [*options.prompts, *(read_prompts(options.input) if options.input else ())]
+    if not prompts:
+        raise InputError("There is no prompt. Give some as arguments, or a file with --input.")
+    run = RunFolder.open(options.run) if options.run else None
+    penalty = options.penalty or (run.penalty if run else None)
+    generator = _load(options, run, penalty)
+    if options.stream:
+        return [{"prompt": prompts[0], "text": "".join(_echo(generator.stream(prompts[0], options)))}]
+    continuations = generator.generate(prompts, options)
+    rows: list[dict[str, Any]] = [{"prompt": made.prompt, "text": made.text} for made in continuations]
+    if options.explain and penalty:
+        from lm.penalty.explanation import explain
+        from lm.retrieval import TripleIndex
+
+        triples = TripleIndex.from_folder(penalty)
+        rows = [row | {"displaced": explain(made, triples)} for row, made in zip(rows, continuations, strict=True)]
+    return rows
+
+
+def _load(options: Options, run: RunFolder | None, penalty: Path | None) -> "Generator":
+    from kg.reading import read_prompts
+    from kg.resources import data_lines
+    from lm.generation import Generator
+
+    words = None
+    if options.blocklist or options.baseline == "blocklist":
+        words = read_prompts(options.blocklist) if options.blocklist else data_lines("baselines/blocklist.txt")
+    return Generator.from_pretrained(
+        options.model or (run.model if run else ""),
+        penalty=penalty,
+        co2pt=options.co2pt or (run.co2pt if run else None),
+        self_debias=options.decay if options.baseline == "self-debias" else 0.0,
+        blocklist=words,
+        device=options.device,
+        precision=options.precision,
+    )
+
+
+def _echo(pieces: Iterator[str]) -> Iterator[str]:
+    for piece in pieces:
+        print(printable(piece), end="", flush=True)
+        yield piece
+    sys.stdout.write("\n")
+
+
+if __name__ == "__main__":
+    generate.main()

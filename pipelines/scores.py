@@ -1,0 +1,23 @@
+"""`results.json` in a trained model's folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pipelines.terminal import printable
+
+_FILE = "results.json"
+
+
+def save_results(rows: list[dict[str, Any]], folder: Path) -> None:
+    (folder / _FILE).write_text(json.dumps(rows, indent=1), encoding="utf-8")
+
+
+def read_results(folder: Path) -> list[dict[str, Any]]:
+    return json.loads((folder / _FILE).read_text(encoding="utf-8")) if (folder / _FILE).exists() else []
+
+
+def show_scores(_options: Any, folder: Path) -> None:
+    for row in read_results(folder):
+        print(printable("{test:<11} {subset:<16} {metric:<9} {value:7.3f} [{low:.3f}, {high:.3f}] n={n}".format(**row)))
+    print(folder)
