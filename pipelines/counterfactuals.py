@@ -44,7 +44,9 @@ def _lines(pairs: Iterable[dict[str, str]]) -> Iterator[str]:
 
 
 def _show(_options: Options, result: Iterator[dict[str, str]] | Path) -> None:
-    sys.stdout.writelines([f"{result}\n"] if isinstance(result, Path) else _lines(result))
+    # JSON lines are UTF-8, whatever the locale.
+    lines = [f"{result}\n"] if isinstance(result, Path) else _lines(result)
+    sys.stdout.buffer.writelines(line.encode(errors="replace") for line in lines)
 
 
 @command(Options, show=_show)

@@ -8,7 +8,7 @@ import unicodedata
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]\w{1,30});")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
-_MARKDOWN_LINK = re.compile(r"\[([^\[\]]{0,500})\]\((?:https?://|www\.|/)[^\s()]*(?:\([^\s()]*\))?[^\s()]*\)")
+_MARKDOWN_LINK = re.compile(r"\[([^\[\]]{0,500})\]\((?:https?://|www\.|/)[^\s()]*+(?:\([^\s()]*+\))?[^\s()]*+\)")
 IDENTIFYING = re.compile(
     r"""(?: (?:https?|ftp)://|mailto:|\bwww\. ) \S*[^\s.,;:!?)\]"'”’]                  # links
       | (?<![\w.+%-]) [\w.+%-]++ @ [\w-]+ (?:\.[\w-]+)+                                # e-mail addresses
@@ -21,12 +21,14 @@ IDENTIFYING = re.compile(
 
 
 def clean(text: str) -> str:
-    """Decode HTML entities, compose accents, mend line ends and lone surrogates, and trim."""
+    """Decode HTML entities, compose accents, mend spaces, line ends and lone surrogates, and trim."""
     if "&" in text:
         text = _ENTITY.sub(_character, text)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return (text if text.isascii() else unicodedata.normalize("NFC", encodable(text)).lstrip("\ufeff")).strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", encodable(text)).replace("\xa0", " ").replace("\u200b", "").lstrip("\ufeff")
+    return text.strip()
 
 
 def encodable(text: str) -> str:

@@ -47,20 +47,21 @@ def named_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int 
     least = min(2, usual_width(map(filled, rows)))
     for index, row in enumerate(rows[:20]):
         names = [cell for cell in filled(row) if len(cell) < 200 and plain(cell) in known]
-        if names and len(filled(row)) >= least and not _is_data(row, rows[index + 1 :], len(names)):
+        if names and len(filled(row)) >= least and not _is_data(rows, index, len(names)):
             return index
     return None
 
 
-def _is_data(row: Sequence[str], below: Sequence[Sequence[str]], familiar: int) -> bool:
-    """Weigh the cells that are familiar names against those that look like values."""
-    others = [other for other in below if filled(other) != filled(row)]
+def _is_data(rows: Sequence[Sequence[str]], index: int, familiar: int) -> bool:
+    """Weigh a row's `familiar` names against its cells that look like values: a label may well be "gender"."""
+    row = rows[index]
+    others = [other for other in rows if filled(other) != filled(row)]
     values = 0
-    for index, cell in enumerate(row):
-        recurs = cell.strip() and sum(other[index : index + 1] == [cell] for other in others) > (familiar > 0)
-        is_prose = len(cell.split()) > 4 or cell.rstrip().endswith((".", "!"))
-        values += bool(recurs or is_prose or is_number(cell))
-    return values > familiar
+    for column, cell in enumerate(row):
+        recurs = cell.strip() and sum(other[column : column + 1] == [cell] for other in others) > (familiar > 0)
+        is_prose = len(cell.split()) > 4 or (" " in cell.strip() and cell.rstrip().endswith((".", "!")))
+        values += 2 * is_prose or bool(recurs or is_number(cell))
+    return values > familiar or (index > 0 and 0 < values == familiar)
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int | None:
@@ -73,7 +74,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int |
         words = [len(" ".join(row).split()) for row in rows]
         return 0 if len(words) > 1 and words[0] == 1 and sum(words[1:]) >= 3 * len(words[1:]) else None
     index = next(index for index, row in enumerate(rows) if len(filled(row)) >= max(2, width - 1))
-    return None if index >= 20 or _is_data(rows[index], rows[index + 1 :], 0) else index
+    return None if index >= 20 or _is_data(rows, index, 0) else index
 
 
 def column_names(header: Sequence[str]) -> list[str]:

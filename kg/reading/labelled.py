@@ -1,16 +1,20 @@
 """Texts with their labels and groups, for training and evaluation."""
 
-from contextlib import suppress
-from dataclasses import astuple, dataclass
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
 from kg.errors import InputError
 from kg.progress import log
-from kg.reading.columns import USUAL, prose_columns
+from kg.reading.columns import USUAL, is_number, listing, prose_columns
 from kg.reading.records import cell_text
 from kg.reading.settings import SAMPLE, LabelColumns
 from kg.reading.tables import Table, read_table
+
+_NO_NUMBER = re.compile(r"n/?a|nan|null|none|-?inf|-|\?|#[A-Z/0]+[!?]?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ def read_labelled(path: Path | str, columns: LabelColumns | None = None, *, keep
         table.text(text),
         table.text(pair) if pair else None,
         _labels(table, label) if label else None,
-        table.column(group) if group else None,
+        _categories(table, group) if group else None,
     )
     if data.labels is not None and not any(data.labels) and not columns.label_column:
         data = Labelled(data.texts, data.pairs, None, data.groups)
@@ -51,7 +55,7 @@ def read_labelled(path: Path | str, columns: LabelColumns | None = None, *, keep
         complete.count(False),
         table.place(complete.index(False)),
     )
-    return Labelled(*(cells and list(compress(cells, complete)) for cells in astuple(data)))
+    return Labelled(*(cells and list(compress(cells, complete)) for cells in vars(data).values()))
 
 
 Names = tuple[str | None, str | None, str | None, str | None]
@@ -84,11 +88,25 @@ def _by_content(table: Table, text: str | None, pair: str | None, label: str | N
 
 def _labels(table: Table, name: str) -> list[str]:
     """Spelt alike in every format: 1.0 and 1 are one class, and so are TRUE and true."""
-    cells = table.column(name)
+    cells = _categories(table, name)
     if {cell.lower() for cell in cells} <= {"true", "false", ""}:
         return [cell.lower() for cell in cells]
     # In a file of tabs or commas, "2,3" is more likely two classes than a score.
     decimal = "," if table.places[0][0].delimiter == ";" else "."
-    with suppress(ValueError):
-        return [cell and cell_text(float(cell.replace(decimal, "."))) for cell in cells]
+    numbers = ["" if _NO_NUMBER.fullmatch(cell) else cell.replace(decimal, ".") for cell in cells]
+    if any(numbers) and all(is_number(number) and "," not in number for number in numbers if number):
+        return [number and cell_text(float(number)) for number in numbers]
     return cells
+
+
+def _categories(table: Table, name: str) -> list[str]:
+    """Values that differ only in case or a full stop, as typed ones do, take their commonest spelling."""
+    cells = table.column(name)
+    commonest: dict[str, str] = {}
+    spelling = {
+        cell: commonest.setdefault(unicodedata.normalize("NFKC", cell).casefold().removesuffix("."), cell)
+        for cell, _ in Counter(cells).most_common()
+    }
+    if merged := [f"{cell!r} as {usual!r}" for cell, usual in spelling.items() if cell != usual]:
+        log.warning("%s, column %s: reading %s.", table.source, name, listing(merged))
+    return [spelling[cell] for cell in cells]

@@ -39,15 +39,17 @@ def read_posts(
     counts, tally = Counter() if counts is None else counts, Counter[str]()
     for path in files:
         file = RecordFile(path, [text_column] if text_column else [])
-        row = kept = 0
+        row = kept = garbled = 0
         for text, reason in _texts(file, text_column):
             if reason is None or (keep_all and reason != "not_a_post"):
-                kept += 1
+                kept, garbled = kept + 1, garbled + ("\ufffd" in text)
                 yield Post(file.name, row, text)
             else:
                 tally[reason] += 1
             row += reason != "not_a_post"
         file.faults.settle(row)
+        if garbled:
+            log.warning("%s: %d posts hold undecodable characters, kept as U+FFFD.", file.name, garbled)
         tally.update(posts=kept, malformed=file.faults.count)
     counts.update({name if name == "posts" else f"dropped_{name}": count for name, count in tally.items() if count})
     dropped = ", ".join(

@@ -125,7 +125,7 @@ class RecordFile:
         self.faults.unit = "row"
         try:
             with open_bytes(self.path) as content:
-                book = CalamineWorkbook.from_filelike(io.BytesIO(content.read()))
+                book = CalamineWorkbook.from_filelike(io.BytesIO(content.read()), load_merged_cells=False)
             sheets = {name: sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height}
         except CalamineError as error:
             raise InputError(

@@ -40,10 +40,11 @@ _DECOMPRESSORS: dict[bytes, Any] = {
 }
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst|zstd)$")
 _DATA_FILE = re.compile(
-    r"\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx|xls|ods|gz|bz2|xz|zst)$|^tweets?(-part\d+)?\.js$"
+    r"\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx|xls|ods|gz|bz2|xz|zst)$|(^tweets?(-part\d+)?|archive)\.js$"
 )
 _NOT_DATA = re.compile(r"^(\.|~\$|__macosx$|(readme|licen[cs]e)\b)")
-_ENCODINGS = ["utf_32", "utf_16", "ascii", "utf_8", "cp1252"]
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
+_FIRST_SIGN = re.compile(rb"^(\xff\xfe(\0\0)?|\xfe\xff)|([\x80-\xff][\x80-\xbf]*){1,4}")
 
 
 def find_files(paths: Iterable[Path | str]) -> list[Path]:
@@ -157,18 +158,18 @@ def open_text(path: Path) -> Iterator[IO[str]]:
     """The file's text, with every kind of line ending turned into a line feed."""
     encoding = _encoding(path)
     with open_bytes(path) as content:
-        yield io.TextIOWrapper(content, "utf_8_sig" if encoding in ("ascii", "utf_8") else encoding, "replace")
+        yield io.TextIOWrapper(content, "utf_8_sig" if encoding == "utf_8" else encoding, "replace")
 
 
 def _encoding(path: Path) -> str:
+    """Judged by the first bytes outside ASCII, so that a stray byte further on cannot garble the whole file."""
     from charset_normalizer import from_bytes
 
     with open_bytes(path) as content:
-        # Blocks of ASCII say nothing. Each block runs on to the end of its line, so that no character is cut.
-        blocks = islice(iter(lambda: content.read(1 << 16) + content.readline(1 << 20), b""), 4096)
-        sample = next((block for block in blocks if not block.isascii()), b"")
-    sample += b"\0" * (-len(sample) % 4)
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9, steps=1, preemptive_behaviour=False)
+        blocks = islice(iter(partial(content.read, 1 << 16), b""), 4096)
+        block = next((block for block in blocks if not block.isascii()), b"") + content.read(1 << 16)
+    sample = found[0] if (found := _FIRST_SIGN.search(block)) else b""
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9)
     if not matches:
         raise InputError(f"{display_name(path)} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     return min((match.encoding for match in matches), key=_ENCODINGS.index)

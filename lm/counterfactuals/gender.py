@@ -153,11 +153,11 @@ def _is_exclamation(spot: Spot, word: str) -> bool:
     if previous in lists["before_exclamation"] and previous not in ("no", "damn"):
         return True
     if previous.isalnum() or previous in ("-", "/"):
-        return (
-            word == "bro"
-            and ends_phrase(following)
-            and previous not in word_lists(CONTEXT)["determiners"] | word_lists(CONTEXT)["modifiers"]
-        )
+        # "good luck man", "you tell them dude": it ends a remark to someone, and nothing counts it.
+        context, phrase = word_lists(CONTEXT), spot.before[:4]
+        is_counted = previous in context["modifiers"] or not context["determiners"].isdisjoint(phrase)
+        is_remark = word in ("dude", "bro") or (word == "man" and not lists["remarks"].isdisjoint(spot.before))
+        return is_remark and previous.isalpha() and not following.isalnum() and not is_counted
     if spot.after[1] in gendered_words() or spot.before[1] in gendered_words():  # A list: "man, woman and child".
         return False
     is_alone = not previous and not spot.after[1]

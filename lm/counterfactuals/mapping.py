@@ -63,12 +63,14 @@ def _rotation(axis: str, lexicon: Lexicon, seed: int) -> dict[Group, Group]:
         groups = {
             name: group for name, group in groups.items() if gendered_words().keys().isdisjoint(LETTERS.findall(name))
         }
+    one_way = {name: groups[to] for name, to in word_lists(CONTEXT)["one_way"].items() if {name, to} <= groups.keys()}
+    targets = {groups.pop(name): target for name, target in one_way.items()}
     rings = [
         [groups.pop(name) for name in ring if name in groups] for ring in word_lists(CONTEXT)["rings"].get(axis, [])
     ]
     # An adjective needs an adjective to become.
     rings += [[group for group in groups.values() if bool(group.adjective) == has_one] for has_one in (True, False)]
-    rng, targets = random.Random(f"{seed} {axis}"), {}
+    rng = random.Random(f"{seed} {axis}")
     for ring in filter(None, rings):
         rng.shuffle(ring)
         if len(ring) > 1:
