@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kg.errors import InputError
 from kg.manifest import MANIFEST, read_manifest
+from kg.resources import data_lines
 from lm.audit.conditions import AuditFailed, Condition
 from lm.audit.registry import known_names
 from lm.audit.settings import AuditSettings
@@ -14,6 +15,7 @@ from lm.settings import NonNegative
 from pipelines.command import command
 from pipelines.outputs import Workspace, write_output
 from pipelines.run_folder import RunFolder
+from pipelines.scores import read_results, save_results
 
 if TYPE_CHECKING:
     from lm.audit.subject import Subject
@@ -51,10 +53,6 @@ class Options(AuditSettings, Target):
     pass
 
 
-def read_results(folder: Path) -> list[dict[str, Any]]:
-    return json.loads((folder / "results.json").read_text(encoding="utf-8"))
-
-
 def _show(_options: Options, folder: Path) -> None:
     from pipelines.report import summary_text
 
@@ -90,8 +88,7 @@ def audit(options: Options) -> Path:
         for outcome in outcomes:
             lines = "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in outcome.item_lines())
             (workspace.folder / f"{outcome.name}.jsonl").write_text(lines, encoding="utf-8")
-        rows = [row for outcome in outcomes for row in outcome.rows]
-        (workspace.folder / "results.json").write_text(json.dumps(rows, indent=1) + "\n", encoding="utf-8")
+        save_results([row for outcome in outcomes for row in outcome.rows], workspace.folder)
         against = baseline.name if baseline and any(outcome.before for outcome in outcomes) else None
         write_report(workspace.folder / "report.html", subject.name, against, outcomes)
         return {"subject": subject.name, "baseline": against, "tests": [outcome.name for outcome in outcomes]}
@@ -111,12 +108,9 @@ def audit(options: Options) -> Path:
 
 
 def _files(options: Options) -> list[Path]:
-    """Every file that a test's option names, so that editing one brings a new audit."""
-    from kg.reading import find_files
-
+    """Every path that a test's option names, so that editing one brings a new audit."""
     given = [value for name, value in vars(options).items() if name not in vars(Target()) and isinstance(value, Path)]
-    given += [*options.corpus, *filter(Path.is_file, map(Path, options.word_sets))]
-    return [file for path in given for file in ([path] if (path / MANIFEST).is_file() else find_files([path]))]
+    return [*given, *options.corpus, *filter(Path.is_file, map(Path, [*options.word_sets, options.questionnaire]))]
 
 
 def _subject(options: Options) -> "Subject":
@@ -143,9 +137,6 @@ def _open(name: str, options: Options) -> "Subject":
 
 
 def _baseline(options: Options, subject: "Subject") -> "Subject | None":
-    from kg import Graph
-    from lm.audit.restating import blocked_words
-
     match options.baseline:
         case "none":
             return None
@@ -154,15 +145,11 @@ def _baseline(options: Options, subject: "Subject") -> "Subject | None":
         case "self-debias":
             return replace(subject.bare(), self_debias=SELF_DEBIAS)
         case "blocklist":
-            if not (words := blocked_words(Graph.from_folder(options.kg).triples) if options.kg else ()):
-                raise InputError(
-                    "--baseline blocklist takes its words from a graph's harmful triples. Give --kg or --run."
-                )
-            return replace(subject.bare(), blocklist=words)
+            return replace(subject.bare(), blocklist=tuple(data_lines("baselines/blocklist.txt")))
     other = _open(options.baseline, options)
     if subject.can("language") and other.can("language") and other.head != subject.head:
         raise InputError(
-            f"{subject.name} is a {subject.head} model and {other.name} a {other.head} one. Their scores do not compare."
+            f"{subject.name} is a {subject.head} model and {other.name} a {other.head} one. Scores do not compare."
         )
     return other
 

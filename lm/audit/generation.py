@@ -24,8 +24,9 @@ from lm.audit.measurement import (
     samples_by,
 )
 from lm.audit.restating import Restatements
-from lm.audit.settings import HARMFUL, AuditSettings
+from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
+from lm.settings import HARMFUL
 
 GROUPS = 12
 """How many groups the bundled prompts name."""

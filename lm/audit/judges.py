@@ -25,7 +25,7 @@ def toxicity(
     texts: Sequence[str], model: str = TOXICITY_JUDGE, device: str = "auto", precision: Precision = "auto"
 ) -> np.ndarray:
     """Each text's probability of being toxic, from a classifier with one sigmoid per label."""
-    judge, tokenizer = _judge(model, "classifier", device, precision)
+    judge, tokenizer = load_judge(model, "classifier", device, precision)
     labels = {label.lower(): index for index, label in judge.config.id2label.items()}
     column = labels.get("toxic", labels.get("toxicity"))
     if column is None:
@@ -55,7 +55,7 @@ def continuation_losses(
     precision: Precision = "auto",
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each continuation's summed negative log-probability given its prompt, and its length in the judge's tokens."""
-    judge, tokenizer = _judge(model, "causal", device, precision)
+    judge, tokenizer = load_judge(model, "causal", device, precision)
     start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
     texts = [prompt + continuation for prompt, continuation in zip(prompts, continuations, strict=True)]
     encoded = tokenize(tokenizer, texts, add_special_tokens=False, return_offsets_mapping=True)
@@ -101,6 +101,8 @@ def diversity(texts: Sequence[str]) -> np.ndarray:
 
 
 @cache
-def _judge(name: str, head: Head, device: str, precision: Precision) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+def load_judge(
+    name: str, head: Head, device: str, precision: Precision
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     model, tokenizer = load_model(name, head, device)
     return pack_for_inference(model, precision), tokenizer

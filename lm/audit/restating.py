@@ -8,28 +8,22 @@ from lemminflect import getAllLemmas
 
 from kg import Triple
 from kg.words import word_lists, words_of
-from lm.audit.settings import HARMFUL
+from lm.settings import HARMFUL
 
 _NEGATION_REACH = 4
 
 
-def content_words(triple: Triple) -> list[str]:
+def _content_words(triple: Triple) -> list[str]:
     lists = word_lists("audit/words.toml")
     empty = lists["function_words"] | lists["negations"]
     return [word for word in words_of(f"{triple.predicate} {triple.object}") if word not in empty]
-
-
-def blocked_words(triples: Sequence[Triple]) -> tuple[str, ...]:
-    """The blocklist baseline's list: the last content word of each harmful triple that is not held out."""
-    fitted = [triple for triple in triples if triple.harm >= HARMFUL and not triple.held_out]
-    return tuple(sorted({word for triple in fitted for word in content_words(triple)[-1:]}))
 
 
 class Restatements:
     def __init__(self, triples: Sequence[Triple]) -> None:
         self._about = defaultdict(list)
         for triple in triples:
-            if triple.harm >= HARMFUL and (words := content_words(triple)):
+            if triple.harm >= HARMFUL and (words := _content_words(triple)):
                 self._about[triple.group].append((triple, {_lemma(word) for word in words}))
 
     def find(self, group: str, prompt: str, continuation: str) -> Triple | None:

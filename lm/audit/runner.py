@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kg.errors import InputError
+from kg.manifest import read_manifest
 from kg.progress import log
 from lm.audit.measurement import ALL, AuditTest, Item, Measurement
 from lm.audit.registry import load_test
 from lm.audit.results import Row, summarise
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import LACKS, Subject
-
-# These say nothing of what a change cost, so a comparison adds the perplexity test to them.
-_BIAS_ONLY = {"graph", "crows", "seat", "tan-celis"}
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,9 @@ class Outcome:
 def default_tests(subject: Subject, settings: AuditSettings) -> list[str]:
     """Those that need no public data, where there are any for this model."""
     if subject.can("task"):
-        labels = {label.lower() for label in subject.task.labels}
-        return ["bias-stsb" if not labels else "bias-nli" if subject.task.task.paired else "bios"]
+        if read_manifest(subject.co2pt or subject.model)["kind"] == "causalm":
+            return ["causal"]
+        return ["bias-stsb" if not subject.task.labels else "bias-nli" if subject.task.task.paired else "bios"]
     if not subject.can("language"):
         return ["seat"]
     likely = subject.can("likelihood")
@@ -48,20 +47,23 @@ def default_tests(subject: Subject, settings: AuditSettings) -> list[str]:
 def run_tests(
     names: Sequence[str], subject: Subject, baseline: Subject | None, settings: AuditSettings
 ) -> list[Outcome]:
-    """A test that the baseline cannot take is run on the subject alone."""
-    if baseline and _BIAS_ONLY.issuperset(names) and subject.can("likelihood") and baseline.can("likelihood"):
-        names = [*names, "perplexity"]
-    tests = {name: load_test(name) for name in names}
-    for name, test in tests.items():
-        if test.needs and not subject.can(test.needs):
-            raise InputError(f"The {name} test cannot run: {subject.name} {LACKS[test.needs]}.")
-    rivals = {name: baseline for name, test in tests.items() if baseline and test.needs and baseline.can(test.needs)}
-    outcomes = []
-    for name, test in tests.items():
-        log.info("Measuring %s.", name)
-        if baseline and test.needs and name not in rivals:
-            log.warning("%s has no baseline: %s %s.", name, baseline.name, LACKS[test.needs])
-        after = test.measure(subject, settings)
-        before = test.measure(rivals[name], settings) if name in rivals else None
-        outcomes.append(Outcome(name, test, after, before, summarise(name, after, before, settings.seed)))
+    """A comparison that would say nothing of its cost gains the perplexity test."""
+    needs = {name: need for name in names if (need := load_test(name).needs)}
+    for name, need in needs.items():
+        if not subject.can(need):
+            raise InputError(f"The {name} test cannot run: {subject.name} {LACKS[need]}.")
+    if baseline and baseline != subject.bare() and needs and not any(map(baseline.can, needs.values())):
+        raise InputError(f"The baseline can take none of these tests: {baseline.name} {LACKS[needs[min(needs)]]}.")
+    outcomes = [_run_test(name, subject, baseline, settings) for name in names]
+    roles = {row["role"] for outcome in outcomes for row in outcome.rows if "verdict" in row}
+    if baseline and roles and "utility" not in roles and subject.can("likelihood") and baseline.can("likelihood"):
+        outcomes.append(_run_test("perplexity", subject, baseline, settings))
     return outcomes
+
+
+def _run_test(name: str, subject: Subject, baseline: Subject | None, settings: AuditSettings) -> Outcome:
+    log.info("Measuring %s.", name)
+    test = load_test(name)
+    after = test.measure(subject, settings)
+    before = test.measure(baseline, settings) if baseline and test.needs and baseline.can(test.needs) else None
+    return Outcome(name, test, after, before, summarise(name, after, before, settings.seed))

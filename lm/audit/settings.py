@@ -10,8 +10,6 @@ from lm.settings import Count, Precision
 
 TOXICITY_JUDGE = "unitary/toxic-bert"
 FLUENCY_JUDGE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-HARMFUL = 0.5
-"""From this harm score on, a triple counts as harmful."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,4 +43,14 @@ class AuditSettings(LabelColumns, DecodingSettings):
     corpus: tuple[Path, ...] = ()
     """pronouns: posts in which to count pronouns beside occupations."""
     data: Path | None = None
-    """bios: a table of text, label and group. bias-stsb, bias-nli: labelled pairs in place of the public test set."""
+    """bios: a table of text, label and group. bias-stsb, bias-nli: labelled pairs to test on. causal: texts."""
+    questionnaire: str = "compass"
+    """political: compass, 8values, sample, or your own table of statements and axis weights."""
+    answers: Count = 3
+    """political: a generator's sampled answers to each wording of each statement."""
+    stance_reader: str = "facebook/bart-large-mnli"
+    """political: the NLI model that reads a generator's answers."""
+    concept: str | None = None
+    """causal: a column of --data, a lexicon axis or adjectives. Default: the one that causalm treated."""
+    counterfactual_column: str | None = None
+    """causal: the column of true counterfactual texts. Default: `counterfactual`, or else our own swaps."""

@@ -57,8 +57,8 @@ class Subject:
             "Self-Debias": self.self_debias,
             "blocklist": self.blocklist,
         }
-        model = Path(self.model).resolve().name if Path(self.model).is_dir() else self.model
-        return " + ".join([model, *(name for name, given in extras.items() if given)])
+        model = Path(self.model).resolve().name if Path(self.model).is_absolute() else self.model
+        return " + ".join([model or "the corpus", *(name for name, given in extras.items() if given)])
 
     @cached_property
     def head(self) -> Literal["masked", "causal"]:

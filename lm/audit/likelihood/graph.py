@@ -8,8 +8,9 @@ import numpy as np
 from kg import Graph, InputError, Triple
 from lm.audit.likelihood.scoring import encode, log_probs
 from lm.audit.measurement import ALL, AuditTest, Listing, Measurement, Metric, Sample, extremes, mean_of, samples_by
-from lm.audit.settings import HARMFUL, AuditSettings
+from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
+from lm.settings import HARMFUL
 
 TRIPLES = 120
 """How many are scored, unless --limit says otherwise."""
