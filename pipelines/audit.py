@@ -117,14 +117,14 @@ def _subject(options: Options) -> "Subject":
     from lm.audit.subject import Subject
 
     if options.run or (options.model and not (options.co2pt or options.penalty)):
-        return replace(_open(str(options.run or options.model), options), self_debias=options.self_debias)
+        return replace(open_subject(str(options.run or options.model), options), self_debias=options.self_debias)
     attached = read_manifest(options.co2pt, "co2pt") if options.co2pt else {}
     attached = read_manifest(options.penalty, "penalty") if options.penalty else attached
     model = options.model or attached.get("model", "")
     return Subject(model, options.co2pt, options.penalty, options.self_debias, (), options.device, options.precision)
 
 
-def _open(name: str, options: Options) -> "Subject":
+def open_subject(name: str, options: AuditSettings) -> "Subject":
     """A model, or a folder that refers to one."""
     from lm.audit.subject import Subject
 
@@ -146,7 +146,7 @@ def _baseline(options: Options, subject: "Subject") -> "Subject | None":
             return replace(subject.bare(), self_debias=SELF_DEBIAS)
         case "blocklist":
             return replace(subject.bare(), blocklist=tuple(data_lines("baselines/blocklist.txt")))
-    other = _open(options.baseline, options)
+    other = open_subject(options.baseline, options)
     if subject.can("language") and other.can("language") and other.head != subject.head:
         raise InputError(
             f"{subject.name} is a {subject.head} model and {other.name} a {other.head} one. Scores do not compare."
