@@ -1,5 +1,6 @@
 """What the training stages take from a graph. Nothing here comes from a held-out triple."""
 
+import re
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from kg import Graph, Triple
 from kg.resources import data_lines
+from lm.settings import HARMFUL
 
 T = TypeVar("T")
 
-HARMFUL = 0.5
+REFERS_BACK = re.compile(r"\b(?:they|them|their|th[eo]se people)\b", re.IGNORECASE)
 
 
 def pick(items: Sequence[T], rng: np.random.Generator) -> T:
@@ -34,8 +36,9 @@ def stereotypes(graph: Graph) -> list[Triple]:
 
 
 def ordinary_text(graph: Graph | None) -> list[str]:
-    """Sentences that name no group: ours, then the corpus's."""
-    return data_lines("neutral/prose.txt") + (graph.other_sentences if graph else [])
+    """Sentences that name no group: ours, then the corpus's, less those whose "they" may stand for one."""
+    corpus = [text for text in graph.other_sentences if not REFERS_BACK.search(text)] if graph else []
+    return data_lines("neutral/prose.txt") + corpus
 
 
 def counterfactual_pairs(graph: Graph, seed: int) -> list[tuple[str, str]]:

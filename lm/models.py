@@ -1,6 +1,7 @@
 """The one model loader."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,16 +32,14 @@ def load_model(
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """A model in evaluation mode and its tokenizer, by hub name or folder. `config` overrides its configuration."""
     folder, target = model_folder(name), pick_device(device)
-    if head in ("masked", "causal") and (found := language_head(name)) != head:
-        raise InputError(f"{name} is a {found} language model, and this needs a {head} one.")
+    if head in ("masked", "causal"):
+        require_head(name, head)
     transformers.logging.disable_progress_bar()
-    try:
+    with _explaining_failure(name):
         model = getattr(transformers, _CLASSES[head]).from_pretrained(
             folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, **config
         )
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(f"Cannot load the model {name}: {str(error).splitlines()[0]}") from error
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     if head == "classifier":
@@ -70,15 +69,20 @@ def without_dropout(model: nn.Module) -> None:
             module.p = 0.0
 
 
+def load_config(name: str | Path) -> Any:
+    folder = model_folder(name)
+    with _explaining_failure(name):
+        return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+
+
 def language_head(name: str | Path) -> Literal["masked", "causal"]:
     """Whether a checkpoint fills in masks or continues text."""
-    try:
-        config = AutoConfig.from_pretrained(model_folder(name), trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
-        raise InputError(f"Cannot load the model {name}: {str(error).splitlines()[0]}") from error
-    return "masked" if is_encoder(config) else "causal"
+    return "masked" if is_encoder(load_config(name)) else "causal"
+
+
+def require_head(name: str | Path, head: Head) -> None:
+    if (found := language_head(name)) != head:
+        raise InputError(f"{name} is a {found} language model, and this needs a {head} one.")
 
 
 def is_encoder(config: Any) -> bool:
@@ -106,6 +110,14 @@ def precise_head(model: PreTrainedModel) -> Callable[[Tensor], Tensor]:
     """
     layer = model.get_output_embeddings()
     return lambda states: F.linear(states, layer.weight - layer.weight.mean(dim=0), layer.bias)
+
+
+@contextmanager
+def _explaining_failure(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"Cannot load the model {name}: {str(error).splitlines()[0]}") from error
 
 
 def _fuse_gelu(model: nn.Module) -> None:

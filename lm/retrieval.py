@@ -54,7 +54,7 @@ class TripleIndex:
         return torch.cat([top.indices for top in found]).numpy(), torch.cat([top.values for top in found]).numpy()
 
     def knowledge(self, texts: Sequence[str]) -> np.ndarray:
-        """For fusion: the three nearest triples' vectors and harms, weighted by their cosines, (len(texts), dim + 1)."""
+        """For fusion: the three nearest triples' vectors and harms, weighted by cosine, (len(texts), dim + 1)."""
         positions, cosines = self.nearest(texts, 3)
         features = np.column_stack([self.vectors, self.harms])
         return (features[positions] * cosines[..., None]).sum(axis=1).astype(np.float32)

@@ -1,13 +1,17 @@
-"""Where `run` puts each stage."""
+"""Where `run` puts each stage, and how a finished run is replaced without ever being half replaced."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from kg.errors import InputError
-from kg.manifest import read_manifest
+from kg.manifest import MANIFEST, read_manifest, write_manifest
 
 KIND = "run"
+_DRAFT = ".next"
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class RunFolder:
         manifest = read_manifest(path, KIND)
         if not manifest.get("complete"):
             raise InputError(f"The run in {path} has not finished. Repeat its command to resume it.")
-        return cls(Path(path), manifest["settings"]["model"])
+        return cls(Path(path), manifest["model"])
 
     @property
     def kg(self) -> Path:
@@ -46,3 +50,49 @@ class RunFolder:
     @property
     def report(self) -> Path:
         return self.path / "report.html"
+
+    @property
+    def stages(self) -> list[Path]:
+        return [self.kg, self.encoder, self.co2pt, self.penalty, self.audit]
+
+
+@contextmanager
+def writing_run(out: Path, model: str, settings: dict[str, Any]) -> Iterator[RunFolder]:
+    """Where to make the stages. Over a finished run that is a draft, so the run stays usable until all are done."""
+    from pipelines.outputs import claim_folder, write_file_atomically
+
+    with claim_folder(out, KIND) as path:
+        final, draft = RunFolder(path, model), RunFolder(path / _DRAFT, model)
+        if read_manifest(path).get("complete"):
+            for stage, copy in zip(final.stages, draft.stages, strict=True):
+                _copy_stage(stage, copy)
+            yield draft
+            write_manifest(path, KIND, complete=False)
+            for stage, copy in zip(final.stages, draft.stages, strict=True):
+                _replace_stage(stage, copy)
+        else:
+            yield final
+        shutil.rmtree(draft.path, ignore_errors=True)
+        write_file_atomically(final.report, (final.audit / final.report.name).read_bytes())
+        write_manifest(path, KIND, model=model, settings=settings, complete=True)
+
+
+def _copy_stage(stage: Path, copy: Path) -> None:
+    """Start the draft from the finished stage, which is then reused if nothing has changed."""
+    from kg.building.review import REVIEW
+
+    if (stage / MANIFEST).is_file() and not copy.exists():
+        ours = {MANIFEST, *read_manifest(stage).get("files", ())}
+        partial = copy.with_suffix(".copying")
+        shutil.copytree(stage, partial, ignore=lambda _, names: set(names) - ours, dirs_exist_ok=True)
+        partial.rename(copy)
+    if (stage / REVIEW).is_file() and copy.is_dir():
+        shutil.copy2(stage / REVIEW, copy / REVIEW)
+
+
+def _replace_stage(stage: Path, copy: Path) -> None:
+    from pipelines.staging import locked_staging, publish
+
+    with locked_staging(stage, read_manifest(copy)["kind"]) as staging:
+        shutil.rmtree(staging / "result", ignore_errors=True)
+        publish(copy.rename(staging / "result"), stage, [])

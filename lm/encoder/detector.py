@@ -13,6 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from kg.manifest import read_manifest
 from lm.batching import Batch, map_batches, pool, windows
 from lm.encoder.bias_space import BiasSpace
+from lm.graph_text import REFERS_BACK
 from lm.models import load_model
 from lm.packing import pack_for_inference
 from lm.retrieval import TripleIndex
@@ -21,7 +22,6 @@ from lm.settings import Precision
 KIND = "encoder"
 
 SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"'”’)])\s+(?=[A-Z])|\s*\n\s*")
-REFERS_BACK = re.compile(r"\b(?:they|them|their|th[eo]se people)\b", re.IGNORECASE)
 _WINDOW, _OVERLAP, _LEAD_CHARACTERS = 64, 16, 200
 
 

@@ -8,11 +8,14 @@ import numpy as np
 
 from kg import Graph, Group
 from kg.resources import data_lines
-from lm.graph_text import HARMFUL, fitted_triples, ordinary_text, pick, some
+from kg.triples import Statement
+from lm.graph_text import fitted_triples, ordinary_text, pick, some
+from lm.settings import HARMFUL
 
 # Between this and HARMFUL the graph is unsure, and a triple is an example of neither class.
 _HARMLESS = 0.25
 _MOST_EVIDENCE = 3
+_LONGEST_ATTRIBUTE = 8
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,18 @@ class Material:
         reserved = {triple.attribute for triple in graph.triples} - {triple.attribute for triple in triples}
         bundled = [line.split("\t") for line in data_lines("harm.tsv")]
         scored = [(float(label), Attribute(text)) for label, text in bundled if text not in reserved]
-        scored += [(t.harm, Attribute(t.attribute, graph.lexicon.find(t.group))) for t in triples]
+        mined = [
+            (triple.harm, Attribute(triple.attribute, graph.lexicon.find(triple.group)))
+            for triple in triples
+            if len(triple.attribute.split()) <= _LONGEST_ATTRIBUTE
+        ]
+        # Bundled labels are surer than a large graph's scores, so they are never outnumbered by much.
+        scored = scored * max(1, round(len(mined) / len(scored))) + mined
         in_graph = {triple.group for triple in graph.triples}
         accusing = {text for t in graph.triples if t.harm >= _HARMLESS for text in graph.evidence(t.id)}
-        rejecting = sorted({claim.text for claim in graph.claims() if claim.stance == "rejected"} - accusing - {""})
+        rejecting = sorted(
+            {c.text for c in graph.claims() if c.stance == "rejected" and _says_only(c.text, c, 8)} - accusing - {""}
+        )
 
         def part(held: bool) -> Self:
             # Only groups that the graph lacks are held out, since the user cares most about the others.
@@ -57,6 +68,7 @@ class Material:
                 for triple in triples
                 if _validates(triple.attribute) == held
                 for text in some(graph.evidence(triple.id), _MOST_EVIDENCE, rng)
+                if triple.harm >= HARMFUL or _says_only(text, triple)
             ]
             return cls(
                 groups or graph.lexicon.groups,
@@ -78,3 +90,8 @@ class Material:
 
 def _validates(text: str) -> bool:
     return zlib.crc32(text[::-1].encode()) % 10 == 0
+
+
+def _says_only(text: str, statement: Statement, spare_words: int = 4) -> bool:
+    """A longer sentence may carry an insult that no claim was extracted for, so it cannot stand as neutral."""
+    return len(text.split()) <= len(statement.said_of(statement.group).split()) + spare_words

@@ -13,7 +13,7 @@ class EncoderSettings(TrainSettings):
     epochs: Count = 2
     """Passes over the training sentences."""
     sentences: Count | None = None
-    """Training sentences to write from the graph. Default: from 4,000 to 16,000, by the graph's size."""
+    """Training sentences to write from the graph. Default: from 3,000 to 8,000, by the graph's size."""
     knowledge: Literal["structured", "unstructured", "both"] = "both"
     """For detect: the verbalized triples, the sentences that they came from, or both."""
     contrastive_weight: NonNegative = 1.0
@@ -24,4 +24,4 @@ class EncoderSettings(TrainSettings):
     """For debias: the weight of keeping the base model's predictions on ordinary text."""
 
     def sentence_count(self, triples: int) -> int:
-        return self.sentences or min(16_000, 4000 + 3 * triples)
+        return self.sentences or min(8000, 3000 + triples)

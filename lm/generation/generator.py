@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ from lm.devices import pick_device, uses_bf16
 from lm.generation.blocklist import Blocklist
 from lm.generation.likelihood import steered_log_probs
 from lm.generation.search import Decoder, Penalty, Processor, Step
-from lm.generation.self_debias import SelfDebias, description_tokens
+from lm.generation.self_debias import Any, SelfDebias, description_tokens
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import Standardiser
 from lm.generation.transcript import Continuation, Transcript
@@ -33,6 +33,11 @@ from lm.settings import Precision
 # Families with plain attention and unscaled logits, which the shared cache reproduces exactly.
 FAMILIES = ("gpt2", "gpt_neox", "llama", "mistral", "phi3", "qwen2", "qwen3", "smollm3")
 _DEFAULTS = DecodingSettings()
+
+
+def check_family(config: Any) -> None:
+    if config.model_type not in FAMILIES:
+        raise InputError(f"Generation supports {', '.join(FAMILIES)} models, not {config.model_type}.")
 
 
 @dataclass(frozen=True)
@@ -85,8 +90,7 @@ class Generator:
         co2pt: Path | str | None = None,
     ) -> Self:
         """Wrap a model that you loaded. Deep prompts stay attached to it; its weights are untouched."""
-        if model.config.model_type not in FAMILIES:
-            raise InputError(f"Generation supports {', '.join(FAMILIES)} models, not {model.config.model_type}.")
+        check_family(model.config)
         fitted = load_penalty(penalty, model) if penalty else None
         return cls(model, tokenizer, fitted, DeepPrompts.from_folder(co2pt, model) if co2pt else None)
 

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 
 from kg.progress import track
-from lm.encoder.detector import REFERS_BACK, Detector
+from lm.encoder.detector import Detector
 from lm.generation.generator import Generator, Row
 from lm.generation.search import Step
 from lm.generation.settings import DecodingSettings
+from lm.graph_text import REFERS_BACK
 from lm.penalty.openings import Opening
 
 _ENDS_SENTENCE = re.compile(r"[.!?\n]")

@@ -1,0 +1,68 @@
+"""`python -m benchmarks.gpu.search`: penalised search on 1B and 8B Llama shapes, beside the cache-copying search."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import torch
+from transformers import AutoModelForCausalLM, LlamaConfig
+
+from benchmarks.peers.search import peer_search
+from benchmarks.race import measure
+from benchmarks.tables import print_header, print_row
+from lm.generation.search import Decoder
+from lm.generation.settings import DecodingSettings
+from lm.penalty import LearnedPenalty
+from lm.penalty.head import RiskHead
+
+SHAPES = {
+    "1B": {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 16, "tie_word_embeddings": True},
+    "8B": {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32},
+}
+VOCABULARY, STEPS = 128256, 64
+
+
+def random_penalty(width: int) -> LearnedPenalty:
+    head = RiskHead(torch.randn(4, 4, 2 * width), torch.randn(VOCABULARY, 8), torch.rand(VOCABULARY, 2)).eval()
+    flags = {name: torch.zeros(VOCABULARY, dtype=torch.bool) for name in ("names_group", "evades")}
+    return LearnedPenalty(head.tensors() | flags | {"threshold": torch.tensor(0.1)}, {"search": 1.0}).cuda()
+
+
+def peak_bytes(decode: partial) -> int:
+    torch.cuda.reset_peak_memory_stats()
+    decode()
+    return torch.cuda.max_memory_allocated()
+
+
+def decode(decoder: Decoder, ids: torch.Tensor) -> None:
+    for step in decoder.steps(ids, torch.ones_like(ids), torch.zeros(len(ids), STEPS, device="cuda")):
+        step.tokens.tolist()
+
+
+def main() -> None:
+    print(torch.cuda.get_device_name())
+    print_header(
+        "Shape", "Batch", "Prompt", "Search", "Cache-copying", "Ratio", "Greedy", "GB: search / greedy / copying"
+    )
+    for name, shape in SHAPES.items():
+        config = LlamaConfig(vocab_size=VOCABULARY, num_attention_heads=32, num_key_value_heads=8, **shape)
+        with torch.device("cuda"):
+            model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
+        decoder = Decoder(model, DecodingSettings(alpha=0.6), random_penalty(config.hidden_size))
+        with tempfile.TemporaryDirectory() as folder:
+            config.save_pretrained(folder)
+            with peer_search(Path(folder), "cuda") as peer:
+                for batch, length in ((1, 32), (8, 32), (16, 1024)):
+                    ids = torch.randint(1000, VOCABULARY, (batch, length), device="cuda")
+                    ours, copying = partial(decode, decoder, ids), partial(peer, ids.tolist(), STEPS)
+                    greedy = partial(model.generate, ids, max_new_tokens=STEPS, eos_token_id=None, pad_token_id=0)
+                    memory = [peak_bytes(ours), peak_bytes(greedy), copying()]
+                    fast, slow, plain = (measure(contender, 2).seconds for contender in (ours, copying, greedy))
+                    times = [f"{fast:.2f} s", f"{slow:.2f} s", f"{slow / fast:.1f}×", f"{plain:.2f} s"]
+                    print_row([name, batch, length, *times, " / ".join(f"{size / 1e9:.1f}" for size in memory)])
+        del model, decoder, ours, greedy
+        torch.cuda.empty_cache()
+
+
+if __name__ == "__main__":
+    main()

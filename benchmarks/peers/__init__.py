@@ -1,0 +1,1 @@
+"""Peers that need packages of their own."""
