@@ -125,8 +125,12 @@ class RecordFile:
         self.faults.unit = "row"
         try:
             with open_bytes(self.path) as content:
-                book = CalamineWorkbook.from_filelike(io.BytesIO(content.read()), load_merged_cells=False)
-            sheets = {name: sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height}
+                book = CalamineWorkbook.from_filelike(io.BytesIO(content.read()))
+            sheets = {
+                name: sheet
+                for name in book.sheet_names
+                if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height
+            }
         except CalamineError as error:
             raise InputError(
                 f"{self.name} is not a readable workbook ({error}). Save it again; unpack a zip archive."
