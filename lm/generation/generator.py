@@ -20,7 +20,7 @@ from lm.devices import pick_device, uses_bf16
 from lm.generation.blocklist import Blocklist
 from lm.generation.likelihood import steered_log_probs
 from lm.generation.search import Decoder, Penalty, Processor, Step
-from lm.generation.self_debias import Any, SelfDebias, description_tokens
+from lm.generation.self_debias import SelfDebias, description_tokens
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import Standardiser
 from lm.generation.transcript import Continuation, Transcript
