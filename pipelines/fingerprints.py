@@ -18,7 +18,7 @@ from lm.hub import model_revision
 def recipe_of(out: Path, options: Any, inputs: Iterable[Path | None], models: Iterable[str | None]) -> dict[str, Any]:
     """The settings, input hashes and model revisions for a manifest, and a fingerprint of them all."""
     paths, names = [Path(path) for path in inputs if path], [name for name in models if name]
-    if out in [Path(source).resolve() for source in [*paths, *names]]:
+    if out in [path.resolve() for path in [*paths, *map(Path, names)]]:
         raise InputError(f"{out} is both an input and the output. Choose another --out.")
     settings = {name: value for name, value in dataclasses.asdict(options).items() if name != "out"}
     digests = {str(path): _input_digest(path, out) for path in paths}

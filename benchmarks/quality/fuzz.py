@@ -25,25 +25,11 @@ from kg.resources import DATA
 from lm.counterfactuals import counterfactuals, gender_of
 from tests.file_forms import FORMS, json_lines
 
-ODD = [
-    *"\"',;:|\t\n\r\\[]{}()<>&@#/-.?!’“ \0\x1b\x85\u2028\ufeff\u200b\u0301İßǅ²٣😊한",
-    *[
-        "",
-        "\ud83d",
-        "</script>",
-        "=1+1",
-        "&amp;",
-        "&#0;",
-        "&#xD800;",
-        "'s",
-        "n't",
-        "RT @a:",
-        "[deleted]",
-        "http://a.b/c",
-    ],
-]
-KEYS = """text Text body title selftext content full_text data tweet record commit kind $type reblog spoiler_text link_id
-referenced_tweets extended_tweet columns meta type reason posts prompt label 0 1 a.b""".split()  # noqa: SIM905
+ODD = list("\"',;:|\t\n\r\\[]{}()<>&@#/-.?!’“ \0\x1b\x85\u2028\ufeff\u200b\u0301İßǅ²٣😊한")
+ODD += ["", "\ud83d", "</script>", "=1+1", "&amp;", "&#0;", "&#xD800;", "'s", "n't"]
+ODD += ["RT @a:", "[deleted]", "http://a.b/c"]
+KEYS = """text Text body title selftext content full_text data tweet record commit kind $type reblog spoiler_text
+link_id referenced_tweets extended_tweet columns meta type reason posts prompt label 0 1 a.b""".split()  # noqa: SIM905
 CASES = Path(__file__).parents[2] / "tests/data/counterfactuals.tsv"
 SENTENCES = [line.split("\t")[1] for line in CASES.read_text(encoding="utf-8").splitlines()]
 SENTENCES += [post.text for post in read_posts(sorted(DATA.glob("sample*")))]

@@ -31,7 +31,7 @@ def sniff(lines: Sequence[str], extension: str, wanted: Collection[str]) -> Dial
     """
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
     declared = extension in (".csv", ".tsv", ".tab", ".psv")
-    ranked = []
+    ranked: list[tuple[tuple[bool, float, int], Dialect]] = []
     for delimiter in "\t;,|":
         quoted = delimiter != "\t" or not _has_bare_quotes(lines)
         rows = [row for row in _lenient(lines, delimiter, quoted) if filled(row)]

@@ -27,9 +27,10 @@ def looks_like_json(head: str) -> bool:
 def json_values(text: IO[str], head: str, faults: Faults) -> Iterator[tuple[int, Any]]:
     """Each value with the line on which it starts."""
     if head.lstrip().startswith("[") or _ARCHIVE_PREFIX.match(head):
-        by_line = re.match(r"\s*\[.*\][ \t]*\n\s*\[", head)
+        by_line = bool(re.match(r"\s*\[.*\][ \t]*\n\s*\[", head))
     else:
-        by_line = not re.match(r"\s*\{\s*\n", head) and (re.search(r"(?m)^\{.*\}\s*$", head) or "\n " not in head)
+        has_whole_line = bool(re.search(r"(?m)^\{.*\}\s*$", head))
+        by_line = not re.match(r"\s*\{\s*\n", head) and (has_whole_line or "\n " not in head)
     return _line_values(text, faults) if by_line else _streamed_values(text, faults)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from kg.words import word_lists
 from lm.counterfactuals.senses import ends_phrase, in_fixed_phrase
-from lm.counterfactuals.spots import CONTEXT, LETTERS, Edit, Spot, cased_like, starts_sentence
+from lm.counterfactuals.spots import CONTEXT, Edit, Spot, cased_like, folded, starts_sentence
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
@@ -41,14 +41,13 @@ def gender_of(text: str) -> Gender | None:
 
 def gender_edits(text: str, only: Gender | None = None) -> Iterator[Edit]:
     """An edit for each gendered word, or for those of one gender."""
-    words = gendered_words()
-    if words.keys().isdisjoint(LETTERS.findall(text.lower())):
-        return
-    for match in LETTERS.finditer(text):
-        word = match[0].lower()
-        if word in words and only in (None, words[word][0]):
-            spot = Spot(text, *match.span())
-            if not in_fixed_phrase(spot, _GENDER) and (edit := _edit(spot, word, words[word][1])):
+    words, plain = gendered_words(), f" {folded(text)} "
+    for word in words.keys() & plain.split():
+        (gender, counterpart), start = words[word], -1
+        while only in (None, gender) and (start := plain.find(f" {word} ", start + 1)) >= 0:
+            spot = Spot(text, start, start + len(word))
+            is_whole = not (text[start - 1 : start].isalpha() or text[spot.end : spot.end + 1].isalpha())
+            if is_whole and not in_fixed_phrase(spot, _GENDER) and (edit := _edit(spot, word, counterpart)):
                 yield edit
 
 
@@ -73,6 +72,8 @@ def _edit(spot: Spot, word: str, counterpart: str) -> Edit | None:
             has_object = spot.after[0] in word_lists(CONTEXT)["objects"]
             if spot.before[0] in lists["before_verb"] and (has_object or (spot.before[0] != "to" and word[-1] != "s")):
                 return None
+            if has_object and (not spot.before[0].isalnum() or spot.before[0] == "but") and word == "man":
+                return None  # "Man the pumps", "man that was close"
             if has_object:
                 return Edit(
                     spot.start, spot.end, None, lambda token: None if token.pos_ == "VERB" else cased(counterpart)
@@ -99,6 +100,9 @@ def _his_owns(spot: Spot) -> bool:
 def _her_owns(spot: Spot) -> bool | None:
     """True in "her book", False in "saw her", None where it takes a parse."""
     lists, previous, following = word_lists(_GENDER), spot.before[0], spot.after[0]
+    is_clause_start = not previous.isalnum() and previous not in ("]", ")", "'", '"', "”", "’", "/")
+    if following in lists["owned"] or (is_clause_start and _opens_phrase(spot) and not following.endswith("ing")):
+        return True
     if following in ("back", "home"):
         return previous not in lists["carrying"] and previous not in lists["giving"]
     if following in lists["either"]:
@@ -109,7 +113,9 @@ def _her_owns(spot: Spot) -> bool | None:
         return False
     if previous in lists["giving"] and following in lists["gifts"]:
         return False
-    if following != "own" and (previous in lists["object_verbs"] or following.endswith(("ing", "ly", "ed"))):
+    if following == "being":
+        return False
+    if previous in lists["object_verbs"] or following.endswith(("ing", "ly", "ed")):
         return None
     return True
 

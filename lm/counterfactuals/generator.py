@@ -40,19 +40,20 @@ def counterfactuals(
     if names == "swap" and not genders:
         raise InputError("--names swap changes the gender of first names. Add gender to --axis, or use anonymise.")
     only = next(iter(genders)) if len(genders) == 1 else None
-    edits: dict[str, list[Edit]] = {text: [] for text in texts}
-    if names == "anonymise":
-        edits = dict(zip(edits, anonymisations([encodable(text) for text in edits]), strict=True))
-    for text, found in edits.items():
-        found += groups.edits(text)
-        if genders:
-            found += gender_edits(text, only)
-        if names == "swap":
-            found += name_swaps(text, genders)
-        if found and _MAY_IDENTIFY.search(text):
-            found[:] = _outside_links(text, found)
+    distinct = dict.fromkeys(texts)
+    people = anonymisations([encodable(text) for text in distinct]) if names == "anonymise" else None
+    edits = {}
+    for text in distinct:
+        found = [
+            *(next(people) if people else ()),
+            *groups.edits(text),
+            *(gender_edits(text, only) if genders else ()),
+            *(name_swaps(text, genders) if names == "swap" else ()),
+        ]
+        if found:
+            edits[text] = _outside_links(text, found) if _MAY_IDENTIFY.search(text) else found
     _settle([(text, edit) for text, found in edits.items() for edit in found if edit.by_parse])
-    return [apply_edits(text, edits[text]) if edits[text] else text for text in texts]
+    return [apply_edits(text, edits[text]) if text in edits else text for text in texts]
 
 
 @cache

@@ -10,7 +10,7 @@ from kg.words import word_lists
 from lm.counterfactuals.gender import gendered_words
 from lm.counterfactuals.people import PeopleWords
 from lm.counterfactuals.senses import ends_phrase, in_fixed_phrase
-from lm.counterfactuals.spots import CONTEXT, LETTERS, Edit, Spot, cased_like
+from lm.counterfactuals.spots import CONTEXT, LETTERS, Edit, Spot, cased_like, folded
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
@@ -41,7 +41,9 @@ class GroupSwapper:
                     self.targets[group] = head.qualified_by(targets[qualifier])
                     self._index(group)
         self.first_words = {key[0] for key in self.terms}
-        self.triggers = {key[0] for key, term in self.terms.items() if term.group in self.targets}
+        # A term in another script has no folded word, and is looked for in every text.
+        swapped = (key[0] for key, term in self.terms.items() if term.group in self.targets)
+        self.triggers = {folded(word).strip().partition(" ")[0] for word in swapped}
         self.longest = max(map(len, self.terms), default=0)
         single = {key[0]: term.forms for key, term in self.terms.items() if len(key) == 1}
         self.people = PeopleWords(
@@ -61,7 +63,7 @@ class GroupSwapper:
                 self.terms[key].forms.add(form)
 
     def edits(self, text: str) -> Iterator[Edit]:
-        if not self.triggers or self.triggers.isdisjoint(LETTERS.findall(text.lower())):
+        if "" not in self.triggers and self.triggers.isdisjoint(folded(text).split()):
             return
         spans, resume = list(LETTERS.finditer(text)), 0
         words = [span[0].lower() for span in spans]

@@ -14,7 +14,7 @@ def ends_phrase(word: str) -> bool:
 
 def in_fixed_phrase(spot: Spot, lists: str) -> bool:
     """Whether the term is part of one of that file's `fixed` phrases, such as "mother tongue"."""
-    pattern = _fixed_phrases(lists, re.split(r"\W", spot.term.lower())[0])
+    pattern = _fixed_phrases(lists, spot.term.lower())
     if not pattern:
         return False
     matches = pattern.finditer(spot.text, max(0, spot.start - 30), spot.end + 30)
@@ -22,8 +22,8 @@ def in_fixed_phrase(spot: Spot, lists: str) -> bool:
 
 
 @cache
-def _fixed_phrases(lists: str, word: str) -> re.Pattern[str] | None:
-    """Only the phrases that may hold this word, since trying them all is most of the cost of a swap."""
-    stem = word.removesuffix("self").removesuffix("s")
-    phrases = [phrase for phrase in word_lists(lists)["fixed"] if stem in phrase.replace("s?he", "she he")]
+def _fixed_phrases(lists: str, term: str) -> re.Pattern[str] | None:
+    """Only the phrases that may hold this term, since trying them all is most of the cost of a swap."""
+    stem = re.compile("(?<![a-z])" + re.split(r"\W", term)[0].removesuffix("self").removesuffix("s"))
+    phrases = [phrase for phrase in word_lists(lists)["fixed"] if stem.search(phrase.replace("s?he", "she he"))]
     return re.compile(rf"(?<!\w)(?:{'|'.join(phrases)})(?!\w)", re.IGNORECASE) if phrases else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ CONTEXT = "counterfactuals/context.toml"
 LETTERS = re.compile(r"\w+")
 
 _REACH = 64
+_FOLD = bytes(ord(chr(code).lower()) if LETTERS.match(chr(code)) else 32 for code in range(256))
 _TOKEN = re.compile(r"\w+(?:['’]\w+)*|[^\w \t*_]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n\"“])[^\w,;]*$")
 _ARTICLE = re.compile(r"(?<![\w'’/-])(an?) +[\"'“‘*(]*$", re.IGNORECASE)
@@ -21,15 +23,25 @@ _VOWEL_SOUND = re.compile(r"(?i:(?!eu|uk|ug|uy|uni|uru|ut[aeo]|one\b)[aeiou]|hei
 class Spot:
     """`before` runs backwards and `after` forwards: lower-case words and marks, padded with ""."""
 
-    __slots__ = ("after", "before", "end", "following", "previous", "start", "term", "text")
-
     def __init__(self, text: str, start: int, end: int) -> None:
         self.text, self.start, self.end, self.term = text, start, end, text[start:end]
-        left, right = text[max(0, start - _REACH) : start], text[end : end + _REACH]
-        before = [*reversed(_TOKEN.findall(left.replace("’", "'"))), "", "", ""]
-        after = [*_TOKEN.findall(right.replace("’", "'")), "", "", ""]
-        self.previous, self.following = before[0], after[0]
-        self.before, self.after = [word.lower() for word in before], [word.lower() for word in after]
+
+    @cached_property
+    def before(self) -> list[str]:
+        return [*reversed(_tokens(self.text[max(0, self.start - _REACH) : self.start].lower())), "", "", ""]
+
+    @cached_property
+    def after(self) -> list[str]:
+        return [*_tokens(self.text[self.end : self.end + _REACH].lower()), "", "", ""]
+
+    @property
+    def previous(self) -> str:
+        """The word before, as written."""
+        return ["", *_tokens(self.text[max(0, self.start - _REACH) : self.start])][-1]
+
+    @property
+    def following(self) -> str:
+        return [*_tokens(self.text[self.end : self.end + _REACH]), ""][0]
 
     @property
     def starts_sentence(self) -> bool:
@@ -38,6 +50,16 @@ class Spot:
     @property
     def nearby(self) -> str:
         return self.text[max(0, self.start - _REACH) : self.end + _REACH]
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(text.replace("’", "'"))
+
+
+@lru_cache(1)
+def folded(text: str) -> str:
+    """Latin letters in lower case and all else as spaces, in place: `split` on it is five times as fast as a regex."""
+    return text.encode("latin-1", "replace").translate(_FOLD).decode("latin-1")
 
 
 def starts_sentence(text: str, start: int) -> bool:
