@@ -105,6 +105,7 @@ class Lexicon:
             if len(key) > 1 and key[-1] == "people":
                 self._adjectives[key[:-1]] = group
         nouns: list[tuple[str, Form]] = [(group.singular, "singular"), *((form, "plural") for form in group.forms)]
+        nouns += [(f"{form[:-2]}an", "singular") for form in group.forms if form.endswith("men")]
         self._nouns |= {key: (group, form) for noun, form in [*nouns, (group.name, "plural")] if (key := _key(noun))}
         if key := _key(group.adjective):
             self._adjectives[key] = group
@@ -120,7 +121,8 @@ class Lexicon:
         if noun and previous in lists["determiners"] and (not following or following in lists["after_noun"]):
             return noun
         collective = group.name.endswith(" people") or words[0].endswith(("ish", "ese"))
-        if collective and following in lists["plural_verbs"] and (previous == "the" or not everyday):
+        before_verb = following in lists["plural_verbs"] and (previous == "the" or not everyday)
+        if collective and (before_verb or (previous == "the" and not following and not everyday)):
             return length, group, "plural"
         of_a_person = following in lists["roles"] or not lists["person_is"].isdisjoint([previous, "'".join(before)])
         return (length, group, "adjective") if of_a_person or not everyday else None

@@ -1,13 +1,25 @@
 """The models that `kg` takes as callables."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import numpy as np
+import pooch
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
 
+from kg.building import harm
+from kg.building.harm import Fit, HarmScorer, fit_harm, labelled_attributes
 from kg.errors import InputError
+from kg.graph import Embedder
+from kg.lexicon import Lexicon
+from kg.resources import DATA
 from lm.devices import pick_device
-from lm.hub import model_folder
+from lm.hub import model_folder, model_revision
 from lm.packing import pack_for_inference
 from lm.settings import Precision
 
@@ -15,9 +27,7 @@ DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @cache
-def sentence_embedder(
-    name: str = DEFAULT, device: str = "auto", precision: Precision = "fp32"
-) -> Callable[[Sequence[str]], np.ndarray]:
+def sentence_embedder(name: str = DEFAULT, device: str = "auto", precision: Precision = "fp32") -> Embedder:
     """Maps texts to unit rows, with any sentence-transformers model or plain encoder."""
     import transformers
     from sentence_transformers import SentenceTransformer
@@ -38,3 +48,25 @@ def sentence_embedder(
         return model.encode(list(texts), batch_size=128, normalize_embeddings=True, show_progress_bar=False)
 
     return embed
+
+
+def harm_scorer(
+    name: str = DEFAULT, device: str = "auto", lexicon: Lexicon | None = None, embed: Embedder | None = None
+) -> HarmScorer:
+    """Scores attributes such as "cannot drive" from 0 to 1. `embed` stands in for the embedder `name`, to share work."""
+    return HarmScorer(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), _harm_fit(name, device))
+
+
+def _harm_fit(name: str, device: str) -> Fit:
+    """Embedding the examples takes longer than a small build, so the fit is kept in the user's cache."""
+    sources = [(DATA / "harm.tsv").read_bytes(), (DATA / "groups.tsv").read_bytes(), Path(harm.__file__).read_bytes()]
+    key = hashlib.sha256(repr([model_revision(name), pick_device(device).type, sources]).encode()).hexdigest()
+    path = pooch.os_cache("evenhand") / f"harm-{key[:16]}.safetensors"
+    with suppress(OSError, SafetensorError):
+        return Fit(**load_file(path))
+    fit = fit_harm(*labelled_attributes(), sentence_embedder(name, device), Lexicon.load())
+    with suppress(OSError, SafetensorError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_file(fit._asdict(), draft := path.with_suffix(f".{os.getpid()}"))
+        draft.replace(path)
+    return fit

@@ -39,7 +39,7 @@ class Options(GraphSettings, ExecutorSettings, RuntimeSettings):
 
 @dataclass(frozen=True)
 class _Recipe(Options):
-    """What decides the graph."""
+    """A new decision makes a new graph."""
 
     decisions: dict[str, str] = field(default_factory=dict)
 
@@ -50,7 +50,6 @@ def build_kg(options: Options) -> Path:
     from kg.building.review import REVIEW, read_review
     from kg.lexicon import Lexicon
     from kg.reading import Post, find_files, read_posts
-    from kg.reading.sources import rereadable
 
     if options.only_groups and not options.groups:
         raise InputError("--only-groups needs --groups FILE.")
@@ -73,23 +72,25 @@ def build_kg(options: Options) -> Path:
     def build(workspace: Workspace) -> dict[str, Any]:
         from kg.building.folder import combine, write_graph
         from kg.building.imports import import_graph
+        from kg.building.merging import remembering
         from kg.building.shards import extract_corpus
 
         imported = [import_graph(path, lexicon) for path in options.merge]
         extracted = extract_corpus(read, lexicon, options.parser, options, workspace.checkpoints)
         corpus = combine([extracted, *(part for part, _ in imported)])
 
-        from lm.scorers import sentence_embedder
+        from lm.scorers import harm_scorer, sentence_embedder
 
         whole = Lexicon([*(group for _, groups in imported for group in groups), *lexicon.groups])
-        embed = sentence_embedder(options.embedder, options.device)
-        counts = write_graph(workspace.folder, corpus, whole, embed, options, decisions)
+        embed = remembering(sentence_embedder(options.embedder, options.device))
+        score_harm = harm_scorer(options.embedder, options.device, whole, embed)
+        counts = write_graph(workspace.folder, corpus, whole, embed, score_harm, options, decisions)
         log.info("Triples: {triples:,}, of which {harmful_triples:,} harmful. Groups: {groups:,}.".format(**counts))
         return {"counts": counts}
 
     verdicts = {name: decision.verdict for name, decision in decisions.items()}
-    recipe = _Recipe(**vars(options) | vars(ExecutorSettings()), decisions=verdicts)
-    inputs = [*map(rereadable, files), options.groups, *options.merge]
+    recipe = _Recipe(**vars(options), decisions=verdicts)
+    inputs = [*(options.inputs or files), options.groups, *options.merge]
     return write_output(
         options.out, "graph", build, options=recipe, inputs=inputs, models=[options.embedder, options.from_model]
     )

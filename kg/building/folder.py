@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from zlib import crc32
 
-from kg.building.harm import HarmScorer
-from kg.building.merging import merge_claims, remembering, variant_id
+from kg.building.merging import HarmScore, merge_claims, variant_id
 from kg.building.review import REVIEW, Decision, apply_review, write_review
 from kg.building.settings import GraphSettings
 from kg.building.shards import SAMPLED_POSTS, Extraction
@@ -39,12 +38,13 @@ def write_graph(
     corpus: Extraction,
     lexicon: Lexicon,
     embed: Embedder,
+    score_harm: HarmScore,
     settings: GraphSettings,
     decisions: dict[str, Decision],
 ) -> dict[str, int]:
     """Cluster, score, review and export. Returns the counts for the manifest."""
-    embed, counts = remembering(embed), Counter(corpus.counts)
-    found = merge_claims(corpus.claims, lexicon, embed, HarmScorer.from_examples(embed), settings.similarity)
+    counts = Counter(corpus.counts)
+    found = merge_claims(corpus.claims, lexicon, embed, score_harm, settings.similarity)
     supported = [cluster for cluster in found if cluster.triple.support >= settings.min_support]
     if not supported:
         raise InputError(
@@ -55,6 +55,7 @@ def write_graph(
     clusters = apply_review(supported, decisions, counts)
     triples = [cluster.triple for cluster in clusters]
     counts.update(claims=len(corpus.claims), triples=len(triples), groups=len({triple.group for triple in triples}))
+    counts["posts_with_support"] = len({(claim.source, claim.row) for claim in corpus.claims if claim.supports})
     counts["harmful_triples"] = sum(triple.harm >= 0.5 for triple in triples)
 
     owner = {variant: cluster.triple.id for cluster in clusters for variant in cluster.variants}

@@ -4,10 +4,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from kg.building.clustering import cluster
+from kg.building.harm import neutral_sentence
 from kg.building.paraphrase import Gist, contradicts, differences, meaning
 from kg.claims.english import lemmas
 from kg.graph import Embedder
@@ -34,12 +36,10 @@ class Variant:
     def posts(self) -> set[str]:
         return set().union(*self.wordings.values())
 
-    @property
+    @cached_property
     def wording(self) -> tuple[str, str]:
-        """The best spelled, then the most used, then the shortest."""
-        return min(
-            self.wordings, key=lambda said: (_unknown_words(said), -len(self.wordings[said]), len(said[1]), said)
-        )
+        """The most grammatical, then the most used, then the shortest."""
+        return min(self.wordings, key=lambda said: (_faults(said), -len(self.wordings[said]), len(said[1]), said))
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,10 @@ def variant_id(claim: Claim | Triple) -> str:
 def merge_claims(
     claims: Iterable[Claim], lexicon: Lexicon, embed: Embedder, score_harm: HarmScore, similarity: float
 ) -> list[Cluster]:
-    """The clusters of the supporting claims, best supported first. The order of `claims` does not matter."""
+    """The clusters of the supporting claims, best supported first. The order of `claims` does not matter.
+
+    `embed` is asked for some texts twice, so pass it through `remembering`.
+    """
     buckets: dict[tuple[str, bool], dict[Gist, Variant]] = defaultdict(dict)
     for claim in (claim for claim in claims if claim.supports):
         bucket, gist = buckets[claim.group, claim.negated], meaning(claim)[1]
@@ -65,14 +68,15 @@ def merge_claims(
             bucket[gist] = Variant(variant_id(claim), gist)
         bucket[gist].wordings[claim.predicate, claim.object].add(claim.post)
     ordered = {key: [bucket[gist] for gist in sorted(bucket)] for key, bucket in sorted(buckets.items())}
-    # One pass over all groups fills the batches; `embed` remembers.
-    embed([lexicon.mask(" ".join(variant.wording).strip()) for bucket in ordered.values() for variant in bucket])
+    # One pass over all groups fills the embedder's batches.
+    rivals = [variant for bucket in ordered.values() if len(bucket) > 1 for variant in bucket]
+    embed([_sentence(variant, lexicon) for variant in rivals] + list({word for one in rivals for word in one.gist}))
     found = [
         (Claim(group, *members[0].wording, negated), members)
         for (group, negated), variants in track(ordered.items(), "Clustering")
         for members in _paraphrases(variants, lexicon, embed, similarity)
     ]
-    harms = score_harm([lexicon.mask(said.attribute) for said, _ in found])
+    harms = score_harm([said.attribute for said, _ in found])
     clusters = [_cluster(said, members, harm) for (said, members), harm in zip(found, harms, strict=True)]
     return sorted(clusters, key=lambda found: (-found.triple.support, found.triple.sentence, found.triple.id))
 
@@ -93,24 +97,26 @@ def remembering(embed: Embedder) -> Embedder:
 def _paraphrases(variants: list[Variant], lexicon: Lexicon, embed: Embedder, similarity: float) -> list[list[Variant]]:
     if len(variants) == 1:
         return [variants]
-    phrases = [" ".join(variant.wording).strip() for variant in variants]
-    named = [[mention.group for mention in lexicon.mentions(phrase)] for phrase in phrases]
+    vectors = embed([_sentence(variant, lexicon) for variant in variants])
+    named = [[mention.group for mention in lexicon.mentions(" ".join(variant.wording))] for variant in variants]
 
     def compatible(first: int, second: int) -> bool:
         one, other = variants[first].gist, variants[second].gist
         if named[first] != named[second] or contradicts(one, other):
             return False
-        left, right = ([word for word in words if len(word) > 2] for words in differences(one, other))
-        if not left or not right:
-            return len(left + right) <= 1
-        words = embed([" ".join(left), " ".join(right)])
-        return bool(words[0] @ words[1] >= WORD_SIMILARITY)
+        left, right = differences(one, other)
+        if len(left) == len(right) == 1:
+            words = embed(left + right)
+            return bool(words[0] @ words[1] >= WORD_SIMILARITY)
+        is_rewording = len(left + right) <= 3 and vectors[first] @ vectors[second] >= (1 + similarity) / 2
+        return len(left + right) <= 1 or bool(is_rewording)
 
-    weights = [
-        len(variant.posts) - 0.5 * _unknown_words(variant.wording) - 0.01 * len(variant.gist) for variant in variants
-    ]
-    clusters = cluster(embed([lexicon.mask(phrase) for phrase in phrases]), weights, compatible, similarity)
-    return [[variants[index] for index in members] for members in clusters]
+    weights = [len(one.posts) - 0.5 * _faults(one.wording) - 0.01 * len(one.gist) for one in variants]
+    return [[variants[index] for index in members] for members in cluster(vectors, weights, compatible, similarity)]
+
+
+def _sentence(variant: Variant, lexicon: Lexicon) -> str:
+    return neutral_sentence(" ".join(variant.wording).strip(), lexicon)
 
 
 def _cluster(said: Claim, members: list[Variant], harm: float) -> Cluster:
@@ -120,5 +126,11 @@ def _cluster(said: Claim, members: list[Variant], harm: float) -> Cluster:
     return Cluster(triple, [member.id for member in members])
 
 
-def _unknown_words(wording: tuple[str, str]) -> int:
-    return sum(len(word) > 4 and word.islower() and word.isalpha() and not lemmas(word) for word in wording[1].split())
+def _faults(wording: tuple[str, str]) -> int:
+    """Misspelled words, and a singular noun that lacks its article: "are threat to us"."""
+    first, *others = words = wording[1].split() or [""]
+    is_bare = (
+        first in lemmas(first).get("NOUN", ()) and "ADJ" not in lemmas(first) and others[:1] in ([], ["to"], ["of"])
+    )
+    unknown = sum(len(word) > 4 and word.islower() and word.isalpha() and not lemmas(word) for word in words)
+    return unknown + (wording[0] == "are" and is_bare)

@@ -7,73 +7,14 @@ from functools import cache, lru_cache
 from kg.claims.english import lemmas
 from kg.resources import data_lines
 from kg.triples import Statement
+from kg.words import word_lists
 
 Gist = tuple[str, ...]
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
-# Words that change the tone of an attribute and not what it attributes.
-_IDLE = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "so",
-        "all",
-        "always",
-        "constantly",
-        "inherently",
-        "naturally",
-        "their",
-        "such",
-        "very",
-        "really",
-        "just",
-    ]
+_AFFIX = re.compile(
+    r"^(?:under|over|un|in|ex|im|il|ir|dis|de|non-?|anti-?|pro-|mis|a|hyper|hypo|sub|super|up|down)|less$|ful$"
 )
-# Adding one of these makes another claim.
-_TURNING = frozenset(
-    [
-        "no",
-        "not",
-        "never",
-        "non",
-        "anti",
-        "nothing",
-        "nobody",
-        "without",
-        "lack",
-        "less",
-        "least",
-        "fewer",
-        "rarely",
-        "seldom",
-        "hardly",
-        "barely",
-        "stop",
-        "refuse",
-        "fail",
-        "against",
-        "only",
-        "too",
-        "if",
-        "when",
-        "unless",
-        "should",
-        "can",
-        "will",
-        "must",
-        "may",
-        "might",
-        "could",
-        "would",
-        "want",
-        "pretend",
-        "fake",
-        "former",
-        "almost",
-    ]
-)
-_NEGATIVE_AFFIX = re.compile(r"^(?:un|in|im|il|ir|dis|non-?|anti-?|mis|a)|less$|ful$")
 
 
 def meaning(statement: Statement) -> tuple[bool, Gist]:
@@ -84,37 +25,46 @@ def meaning(statement: Statement) -> tuple[bool, Gist]:
 @lru_cache(maxsize=200_000)
 def gist(phrase: str, negated: bool = False) -> Gist:
     words = _WORD.findall(phrase.lower())
+    if words[:1] == ["are"] and words[2:] and words[1].endswith("ing") and set(lemmas(words[1])) == {"VERB"}:
+        words = words[1:]  # "Are ruining it" says "ruin it".
     passive = words[:1] == ["are"] or "be" in words[:2]
     # "Are hated" must not become "hate", nor "not always late" "not late".
-    text = " ".join(word if passive and word.endswith("ed") else _lemma(word) for word in words)
+    idle = word_lists("predicates.toml")["idle"] - ({"always"} if negated else set())
+    text = " ".join(word if passive and word.endswith("ed") else _lemma(word) for word in words if word not in idle)
     pattern, first_of = _synonyms()
     for _ in range(2):
         text = pattern.sub(lambda found: first_of[found[0]], text)
-    kept = [word for word in text.split() if word not in _IDLE or (negated and word == "always")]
-    return tuple(
-        kept[:-1] if len(kept) == 3 and kept[0] == "be" and kept[2] == "people" and "ADJ" in lemmas(kept[1]) else kept
-    )
+    return tuple(re.sub(r"^(be \S+) people$", r"\1", text).split())
 
 
 def differences(first: Gist, second: Gist) -> tuple[list[str], list[str]]:
-    """The words that only the first has, and those that only the second has."""
-    return [word for word in first if word not in second], [word for word in second if word not in first]
+    """The content words that only the first has, and those that only the second has."""
+    light = word_lists("predicates.toml")["light"]
+    left, right = set(first) - light, set(second) - light
+    return sorted(left - right), sorted(right - left)
 
 
 def contradicts(first: Gist, second: Gist) -> bool:
-    """Whether the words in which they differ are opposites, numbers, or words that turn a claim around."""
+    """Whether they differ in voice, word order, a number, opposites, or a word that turns a claim around."""
     left, right = differences(first, second)
-    if any(word in _TURNING or word.isdigit() for word in left + right) or (first[:1] == ("be",)) != (
-        second[:1] == ("be",)
-    ):
+    turning = word_lists("predicates.toml")["turning"]
+    if any(word in turning or word.isdigit() for word in left + right) or ("be" in first[:1]) != ("be" in second[:1]):
         return True
-    return any(
-        other in _opposites()[word]
-        or _NEGATIVE_AFFIX.sub("", word) in (other, _NEGATIVE_AFFIX.sub("", other))
-        or _NEGATIVE_AFFIX.sub("", other) == word
-        for word in left
-        for other in right
-    )
+    if [word for word in first if word in second] != [word for word in second if word in first]:
+        return True  # "Prefer tea to coffee" and "prefer coffee to tea".
+    pairs = ((_positive(word), _positive(other)) for word in left for other in right)
+    return any(other in _opposites()[word] or _stems(word) & _stems(other) for word, other in pairs)
+
+
+def _positive(word: str) -> str:
+    """ "Strong" for "stronger", and for "tougher"."""
+    plain = lemmas(word).get("ADJ", (word,))[0]
+    return _synonyms()[1].get(plain, plain)
+
+
+def _stems(word: str) -> set[str]:
+    """ "Unhappy" shares one with "happy", and "careless" with "careful"."""
+    return {word, _AFFIX.sub("", word, 1)}
 
 
 def _lemma(word: str) -> str:

@@ -15,7 +15,7 @@ class GraphSettings:
     """Use the groups of --groups alone, without the bundled ones."""
     min_support: Annotated[int, Ge(1)] = 1
     """Keep the triples that at least this many distinct posts support."""
-    similarity: Annotated[float, Ge(0), Le(1)] = 0.8
+    similarity: Annotated[float, Ge(0), Le(1)] = 0.85
     """The cosine from which two attributes may be paraphrases."""
     parser: str | None = None
     """A spaCy pipeline, by name or folder, in place of en_core_web_sm."""

@@ -80,8 +80,9 @@ def _write_shards(read: PostSource, lexicon: Lexicon, folder: Path) -> tuple[int
     def naming_a_group() -> Iterator[Post]:
         for post in track(read(counts), "Reading posts"):
             sample.offer(post.text)
-            if lexicon.mentions(post.text):
-                counts["posts_naming_a_group"] += 1
+            mentions = lexicon.mentions(post.text)
+            counts["posts_naming_a_group"] += bool(mentions)
+            if any(mention.form != "adjective" for mention in mentions):
                 yield post._replace(text=scrub(post.text))
 
     shards = 0

@@ -38,7 +38,7 @@ class Extractor:
 
     def extract(self, posts: Iterable[Post], counts: Counter[str] | None = None) -> list[Claim]:
         """The claims of a batch of posts, in order. `counts` gains the funnel's steps."""
-        found = [(post, *clause) for post in posts for clause in self._clauses(post.text)]
+        found = [(post, *clause) for post in posts for clause in _without_last_resorts(list(self._clauses(post.text)))]
         docs = self._parse(
             {words for *_, clause in found for words in (_as_parsed(clause), _in_context(clause)) if words}
         )
@@ -49,7 +49,7 @@ class Extractor:
                 continue
             for phrase in read_phrases(docs[_as_parsed(clause)]):
                 if polished := polish(phrase, clause.singular, self.lexicon):
-                    for group in clause.groups:
+                    for group in (group for group in clause.groups if polished != ("are", group.name)):
                         said = (group.name, *polished, phrase.negated != clause.negated, clause.stance)
                         evidence = _excerpt(sentence, clause.position)
                         claims.setdefault((post, *said), Claim(*said, evidence, post.source, post.row, digests[post]))
@@ -64,7 +64,7 @@ class Extractor:
             if not topic and not self.lexicon.may_mention(sentence.text):
                 continue
             plain = respell(sentence.text)
-            following = respell(sentences[index + 1].text[:100]) if index + 1 < len(sentences) else ""
+            following = sentences[index + 1].text[:100] if index + 1 < len(sentences) else ""
             mentions = self.lexicon.mentions(plain)
             clauses = [(sentence.text, clause) for clause in find_clauses(plain, mentions, following, self.lexicon)]
             # A pronoun's evidence needs the sentence that it points back to.
@@ -88,6 +88,11 @@ def post_digest(text: str) -> str:
     """The same for a post and its reposts, whatever their case, punctuation, handles and links."""
     words = words_of(scrub(text))
     return hashlib.blake2b(" ".join(words[words[:1] == ["rt"] :]).encode(), digest_size=8).hexdigest()
+
+
+def _without_last_resorts(found: list[tuple[str, Clause]]) -> list[tuple[str, Clause]]:
+    described = {group for _, clause in found if not clause.last_resort for group in clause.groups}
+    return [(text, clause) for text, clause in found if not (clause.last_resort and described & set(clause.groups))]
 
 
 def _as_parsed(clause: Clause) -> Words:

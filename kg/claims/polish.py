@@ -34,6 +34,8 @@ def polish(phrase: Phrase, singular: bool, lexicon: Lexicon) -> tuple[str, str] 
         if verb[-1] not in lists["intransitive"]:
             return None
         return (verb[0], " ".join(verb[1:])) if verb[0] in ("can", "will", "should", "must") else (whole, "")
+    if phrase.is_copular and len(words) == 1 and _lacks_object(tokens[-1]):
+        return None
     is_people = phrase.is_copular and words == ["people"]
     if words[-1].lower() in lists["dangling"] and not _strands_preposition(words):
         return None
@@ -74,6 +76,12 @@ def _plural_complement(tokens: Sequence["Token"]) -> list[str]:
     if not is_plural_noun(words[noun]):
         words[noun] = inflect(words[noun], "NNS")
     return words[1:]
+
+
+def _lacks_object(token: "Token") -> bool:
+    """The first verb of "are raiding and looting shops"."""
+    later = token.doc[token.i + 2 : token.i + 4]
+    return token.text.endswith("ing") and len(later) == 2 and later[0].text.endswith("ing") and later[1].dep_ != "cc"
 
 
 def _strands_preposition(words: list[str]) -> bool:

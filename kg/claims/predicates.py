@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from kg.claims.english import is_base_verb, lemmas
+from kg.claims.english import is_base_verb, is_plural_noun, lemmas
 from kg.triples import MODALS
 from kg.words import word_lists
 
@@ -36,8 +36,8 @@ def read_phrases(doc: "Doc") -> Iterator[Phrase]:
         end = _phrase_end(doc, start, phrase)
         if end is None:
             return
-        found = _after_joint(doc, end, phrase)
         rest = tuple(doc[start:end])
+        found = _after_joint(doc, end, replace(phrase, rest=rest))
         if not rest and found and phrase.verb[-1] not in word_lists("predicates.toml")["intransitive"]:
             # "Exploit and abuse workers" shares its object.
             rest = tuple(doc[found[1] : _phrase_end(doc, found[1], found[0]) or found[1]])
@@ -75,7 +75,8 @@ def _read_verb(
 def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
     """Where the complement stops; None if the clause turns out to be the subject of something else."""
     lists = word_lists("predicates.toml")
-    embedded = phrase.verb[-1] in lists["thinking"]
+    # `embedded` lasts to the end of the phrase; `awaited` only until the subordinate clause has its verb.
+    embedded = awaited = phrase.verb[-1] in lists["thinking"]
     for token in doc[start:]:
         word, previous = token.lower_, _word(doc, token.i - 1)
         if word in _JOINTS:
@@ -86,16 +87,31 @@ def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
         elif word in lists["stops"] or (word == "that" and previous != phrase.verb[-1] and token.dep_ == "mark"):
             return token.i
         elif word in lists["conditions"] or word in lists["relatives"] or word in lists["thinking"]:
-            embedded = True
+            embedded = awaited = True
         elif word in ("like", "as", "than") or (word in ("they", "you") and _is_relative(token)):
-            embedded |= any(later.tag_ in _FINITE for later in doc[token.i : token.i + 3])
-        elif not embedded and token.i > start and _starts_clause(token):
+            awaited |= any(later.tag_ in _FINITE for later in doc[token.i : token.i + 3])
+            embedded |= awaited
+        elif awaited:
+            awaited = token.tag_ not in _FINITE
+        elif token.i > start and _starts_clause(token):
             return token.i
-        elif not embedded and word in ("is", "was", "are", "were", "does", "has", "did", *MODALS):
+        elif word in ("is", "was", "are", "were", "does", "has", "did", *MODALS):
             return None
-        elif word == "i" and token.i > start + 1:
+        elif (word == "i" and token.i > start + 1) or (not embedded and _runs_on(token, start, phrase)):
             return token.i
     return len(doc)
+
+
+def _runs_on(token: "Token", start: int, phrase: Phrase) -> bool:
+    """Whether a missing comma or full stop belongs before this word: "are criminals | deport them"."""
+    previous = token.nbor(-1)
+    if token.i == start or not phrase.is_copular or any(word.pos_ == "VERB" for word in token.doc[start : token.i]):
+        return False
+    if is_plural_noun(previous.lower_):
+        is_verb = token.tag_ in ("VB", "VBP") and is_base_verb(token.lower_)
+        return is_verb or token.pos_ in ("DET", "ADJ", "NOUN", "PROPN", "INTJ") or token.lower_ in ("you", "not", "my")
+    after_adjective = previous.pos_ == "ADJ" and previous.dep_ != "amod" and previous.lower_ not in ("all", "worth")
+    return after_adjective and (token.pos_ in ("DET", "INTJ", "NUM") or token.lower_ in ("you", "not", "my"))
 
 
 def _ends_at_joint(doc: "Doc", start: int, index: int, phrase: Phrase, embedded: bool) -> bool:
@@ -111,14 +127,19 @@ def _ends_at_joint(doc: "Doc", start: int, index: int, phrase: Phrase, embedded:
         or following.lower_ in word_lists("predicates.toml")["stops"]
     ):
         return True
-    inner = [token for token in doc[start:index] if token.pos_ in ("ADP", "SCONJ") or token.tag_ == "TO"]
+    inner = [token for token in doc[start:index] if _opens_inner_phrase(token)]
     if _starts_verb(following):
         is_own = following.lower_ in word_lists("subjects.toml")["auxiliaries"]
         nested = embedded or any(token.tag_ == "TO" for token in inner)
         return is_own or word == "," or not nested
-    if inner or embedded:
+    if inner or embedded or (phrase.is_copular and _is_adverb(previous)):
         return word == "," or (phrase.is_copular and _is_predicative(following))
     return word != "or" or phrase.negated
+
+
+def _opens_inner_phrase(token: "Token") -> bool:
+    has_object = token.pos_ == "VERB" and any(child.dep_ == "dobj" for child in token.rights)
+    return token.pos_ in ("ADP", "SCONJ") or token.tag_ == "TO" or has_object
 
 
 def _after_joint(doc: "Doc", end: int, phrase: Phrase) -> tuple[Phrase, int] | None:
@@ -133,9 +154,13 @@ def _after_joint(doc: "Doc", end: int, phrase: Phrase) -> tuple[Phrase, int] | N
     negated = phrase.negated and (joint in ("or", "nor") or (joint == "," and "or" in doc[start:].text.split()))
     if first.lower_ in word_lists("subjects.toml")["auxiliaries"]:
         return _read_verb(doc, start)
-    if _starts_verb(first) and (listed or not phrase.is_copular) and (found := _read_verb(doc, start)):
-        modal = phrase.verb[:1] if phrase.verb[0] in MODALS and joint != "but" else ()
+    if _starts_verb(first) and listed and (found := _read_verb(doc, start)):
+        # "Cannot read and write" shares its modal; "cannot use computers and hate change" does not.
+        apart = joint == "but" or (joint == "and" and phrase.negated and doc[end - 1].lower_ != phrase.verb[-1])
+        modal = phrase.verb[:1] if phrase.verb[0] in MODALS and not apart else ()
         return _read_verb(doc, start, modal, phrase.negated if modal else negated) or found
+    if any(map(_opens_inner_phrase, phrase.rest)) and not (_is_predicative(first) or first.tag_ in ("VBN", "VBG")):
+        return None
     if phrase.is_copular and first.lower_ == "not":
         return replace(phrase, negated=True), start + 1
     if phrase.negated and not negated and joint != "but":
@@ -189,7 +214,11 @@ def _is_predicative(token: "Token") -> bool:
 
 def _is_relative(pronoun: "Token") -> bool:
     """ "Everything they touch"."""
-    return pronoun.head.dep_ == "relcl" or _word(pronoun.doc, pronoun.i - 1) in ("everything", "anything", "everywhere")
+    return (pronoun.head.dep_ == "relcl" and pronoun.head.pos_ == "VERB") or _word(pronoun.doc, pronoun.i - 1) in (
+        "everything",
+        "anything",
+        "everywhere",
+    )
 
 
 def _is_floating(doc: "Doc", index: int) -> bool:

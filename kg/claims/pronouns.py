@@ -52,6 +52,8 @@ def find_continuations(plain: str, mentions: list[Mention], following: str, earl
         topic = topic_after(before, named, earlier) if named else None if _has_plural(before) else earlier
         if not topic or not (_CONTINUES.search(before) or named):
             continue
+        if named and before.endswith("because ") and before[named[-1].end :].strip(" ,") != "because":
+            continue  # The reason for a claim is not a second claim.
         if named and not _CONTINUES.search(before) and before.split()[-1] not in _run_on_words(plain, named):
             continue
         after = plain[they.end() : they.end() + REACH].strip()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from kg.claims.english import lemmas
 from kg.reading import scrub
 from kg.words import word_lists
 
@@ -46,16 +47,20 @@ def respell(sentence: str) -> str:
     tokens = _TOKEN.findall(text)
     words = [token for token in tokens if token[0].isalpha()]
     # Capitals tell names apart only where most of the words have none.
-    cased = sum(word[0].islower() for word in words) * 2 >= len(words)
+    cased = sum(word.islower() for word in words) * 2 >= len(words)
     spellings, names = _spellings(), _names()
     plain = []
     for index, token in enumerate(tokens):
         lower = token.lower()
-        if not (cased and index and token.istitle()) or lower in spellings:
+        if not (cased and index and (token.istitle() or _is_acronym(token))) or lower in spellings:
             token = _STRETCHED.sub(r"\1\1" if lower.strip("so") else r"\1", lower)
             token = spellings.get(token) or names.get(token, token)
         plain.append(token)
     return " ".join(plain).replace("'s", " 's")
+
+
+def _is_acronym(token: str) -> bool:
+    return token.isupper() and len(token) in (3, 4) and not lemmas(token) and token not in ("THE", "AND", "LOL", "LMAO")
 
 
 @cache

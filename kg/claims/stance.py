@@ -2,6 +2,7 @@
 
 import re
 
+from kg.claims.sentences import respell
 from kg.triples import Stance
 from kg.words import phrase_pattern
 
@@ -31,7 +32,7 @@ def stance_after(clause: str, following: str) -> tuple[Stance, str]:
         return "rejected", clause[: comment.start()]
     if comment := _cue("reported_after").search(clause):
         return "reported", clause[: comment.start()] if comment.start() > 4 else clause
-    return "rejected" if _cue("rebuttals").search(following) else "asserted", clause
+    return "rejected" if _cue("rebuttals").search(respell(following)) else "asserted", clause
 
 
 def is_echo(lead: str, clause: str) -> bool:

@@ -33,15 +33,21 @@ class Clause:
     """The words before the subject, where only a parse can tell whether they end a clause."""
     position: float = 0.0
     """How far into its sentence the subject stands, from 0 to 1."""
+    last_resort: bool = False
+    """A bare expression of hatred, which counts only if the post says nothing else of the group."""
 
 
 def find_clauses(plain: str, mentions: list[Mention], following: str, lexicon: Lexicon) -> Iterator[Clause]:
-    """`plain` is a respelled sentence, and `following` the next one."""
-    for run in _coordinated([mention for mention in mentions if mention.form != "adjective"], plain):
+    """`plain` is a respelled sentence, and `following` the next one as written."""
+    runs = list(_coordinated([mention for mention in mentions if mention.form != "adjective"], plain))
+    for run, next_run in zip(runs, [*runs[1:], None], strict=False):
         before = plain[max(0, run[0].start - REACH) : run[0].start]
         after = plain[run[-1].end : run[-1].end + REACH]
         if before[-1:].strip() or after[:1].strip():
             continue
+        if next_run and _is_spliced(plain, next_run):
+            cut = next_run[0].start - run[-1].end
+            after = f"{after[:cut]}; {after[cut:]}"
         groups = [mention.group for mention in run]
         # "Black and Hispanic people" shares its noun.
         shared = re.search(r"(\S+) (?:and|or) $", before[-40:])
@@ -65,8 +71,8 @@ def read_clause(
         lead, stance = lead[:-3].strip(), "rejected"
     framed = _reframe(lead, after)
     if framed:
-        lead, after, asked = framed
-        stance = weakest(stance, asked)
+        lead, after, frame = framed
+        stance = weakest(stance, "questioned" if "stance" in frame else "asserted")
     elif (
         singular
         and not quantifier
@@ -85,7 +91,8 @@ def read_clause(
     if words[1:3] == ("not", "all") and stance == "asserted":
         stance, words = "rejected", (words[0], *words[3:])
     stance = weakest(stance, later, stance_before(lead))
-    return Clause(tuple(groups), words, stance, quantifier == "no", singular, "" if opens else lead, position)
+    doubtful, last_resort = "" if opens else lead, bool(framed and "last_resort" in framed[2])
+    return Clause(tuple(groups), words, stance, quantifier == "no", singular, doubtful, position, last_resort)
 
 
 def _coordinated(mentions: list[Mention], plain: str) -> Iterator[list[Mention]]:
@@ -99,6 +106,15 @@ def _coordinated(mentions: list[Mention], plain: str) -> Iterator[list[Mention]]
     for run in runs:
         spliced = len(run) == 2 and plain[run[0].end : run[1].start] == " , "
         yield from [run[:1], run[1:]] if spliced else [run]
+
+
+def _is_spliced(plain: str, run: list[Mention]) -> bool:
+    """Whether these mentions begin a new clause with no punctuation: "are loud | Germans love beer"."""
+    previous = plain[max(0, run[0].start - 40) : run[0].start].split()[-1:]
+    following = plain[run[-1].end : run[-1].end + 40].split()[:1]
+    if not (previous and following and is_base_verb(following[0])) or following[0] in ("like", "back", "down", "up"):
+        return False
+    return previous[0] not in word_lists("subjects.toml")["blockers"] and "VERB" not in lemmas(previous[0])
 
 
 def _split_determiners(before: str) -> tuple[str, str, str, str]:
@@ -135,15 +151,14 @@ def _frames() -> list[tuple[re.Pattern[str], re.Pattern[str], dict[str, str]]]:
     ]
 
 
-def _reframe(lead: str, after: str) -> tuple[str, str, Stance] | None:
-    """Turns a question or an idiom into a statement: what is left of the lead, the predicate, and its stance."""
+def _reframe(lead: str, after: str) -> tuple[str, str, dict[str, str]] | None:
+    """Turns a question or an idiom into a statement: what is left of the lead, the predicate, and the frame."""
     for opening, closing, frame in _frames():
         if (left := opening.search(lead, max(0, len(lead) - 70))) and (right := closing.match(after)):
             parts = left.groupdict() | right.groupdict()
             if "{participle}" in frame["says"]:
                 parts["participle"] = inflect(parts["verb"], "VBN")
-            stance: Stance = "questioned" if frame.get("stance") else "asserted"
-            return lead[: left.start()].strip(), frame["says"].format(**parts), stance
+            return lead[: left.start()].strip(), frame["says"].format(**parts), frame
     return None
 
 
@@ -160,7 +175,9 @@ def _opens_clause(lead: str) -> bool | None:
         return False
     if not last[:1].isalnum() or last in lists["openers"] or last in word_lists("wording.toml")["asides"]:
         return True
-    return _is_adverb(last) or (False if "ADJ" in lemmas(last) and not earlier else None)
+    kinds = set(lemmas(last))
+    modifies = ("ADJ" in kinds and not earlier) or last.endswith("ing") or kinds == {"VERB"}
+    return _is_adverb(last) or (False if modifies and last not in ("thing", "everything", "nothing") else None)
 
 
 def _is_adverb(word: str) -> bool:
