@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from kg.errors import InputError
-from kg.reading.columns import filled, is_number, named_header, usual_width
+from kg.reading.columns import TEXT_NAMES, filled, is_number, named_header, plain, usual_width
 from kg.reading.faults import Faults
 from kg.reading.settings import MAX_LINE
 
@@ -44,7 +44,8 @@ def sniff(lines: Sequence[str], extension: str, wanted: Collection[str]) -> Dial
         tight = sum(not cell.startswith(" ") for line in lines for cell in line.split(delimiter)[1:2]) > len(rows) / 2
         numbered = len(rows) > 2 and any(all(map(is_number, cells)) for cells in zip(*rows[1:], strict=False))
         if header is not None:
-            is_table = declared or (even >= 0.6 and (tight or header == 0))
+            is_bare = all(len(cell.split()) <= 1 for cell in rows[header])
+            is_table = declared or (even >= 0.6 and (tight or is_bare))
         elif declared:
             is_table = even >= 0.6 and (tight or numbered or delimiter == "\t" or '", ' in "".join(lines))
         else:
@@ -52,7 +53,8 @@ def sniff(lines: Sequence[str], extension: str, wanted: Collection[str]) -> Dial
         if is_table:
             ranked.append(((header is not None, even, -len(ranked)), Dialect(delimiter, width, quoted)))
     best = max(ranked, key=lambda entry: entry[0], default=None)
-    lone_header = named_header([[line.strip().strip('"')] for line in lines if line.strip()][:1], wanted) == 0
+    first_line = next(filter(str.strip, lines), "")[:200]
+    lone_header = plain(first_line) in TEXT_NAMES | {plain(name) for name in ("prompt", *wanted) if not name.isdigit()}
     if best and (best[0][0] or not lone_header):
         return best[1]
     return Dialect("\t" if extension == ".tsv" else ",", 1) if declared or lone_header else None

@@ -15,7 +15,7 @@ _RETWEET = re.compile(r"RT @\w+:")
 _MARKS = frozenset(
     ["retweeted_status", "reblog", "is_retweet", "referenced_tweets", "delete", "operation", "$type", "kind"]
 )
-_SIGNS = frozenset(["selftext", "full_text", "extended_tweet", "note_tweet", "link_id", "spoiler_text", "attributedTo"])
+_SIGNS = frozenset(["selftext", "full_text", "extended_tweet", "note_tweet", "link_id", "content"])
 
 
 def unwrap(value: Any, wanted: frozenset[str]) -> Iterator[Any]:
@@ -101,8 +101,9 @@ def platform_text(record: Record) -> str | None:
         parts = [record["body"]] if record.get("body") else [record.get("title"), record.get("selftext")]
         texts = [part.strip() for part in parts if isinstance(part, str) and part.strip()]
         return next(filter(_GONE.fullmatch, texts), "\n\n".join(texts))
-    if isinstance(record.get("content"), str) and ("spoiler_text" in record or "attributedTo" in record):
-        return _TAG.sub("", _BLOCK_TAG.sub("\n", record["content"]))
+    content = record.get("content")
+    if isinstance(content, str) and (content.startswith("<p>") or "spoiler_text" in record or "attributedTo" in record):
+        return _TAG.sub("", _BLOCK_TAG.sub("\n", content))
     full = (
         _inner(record, "extended_tweet", "full_text") or _inner(record, "note_tweet", "text") or record.get("full_text")
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kg.errors import InputError
 from kg.progress import log
 from kg.reading.cleaning import clean
-from kg.reading.columns import Record, names_in, plain, require_column, text_columns
+from kg.reading.columns import Record, find_column, names_in, plain, require_column, text_columns
 from kg.reading.platforms import platform_text, record_drop_reason, text_drop_reason
 from kg.reading.records import RecordFile, cell_text, flatten
 from kg.reading.settings import MAX_POST, SAMPLE
@@ -94,8 +94,11 @@ def _choose(file: RecordFile, sample: list[Record], text_column: str | None) -> 
     if text_column:
         return [require_column(names, text_column, file.name)]
     if any(map(platform_text, sample)):
-        return ["text", "body"]
-    return text_columns(names, flat, file.name) or ["text"]
+        return ["text", "body", "content"]
+    columns = text_columns(names, flat, file.name)
+    if (title := find_column(names, ["title"])) and title not in columns:
+        log.info("%s: reading the column %s, not %s. --text-column chooses.", file.name, columns[0], title)
+    return columns
 
 
 def _cell(record: Record, columns: list[str]) -> str | None:

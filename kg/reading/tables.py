@@ -68,7 +68,10 @@ class Table:
         if column is not None:
             texts = self.verbatim(column)
         elif any(own := [platform_text(record) for record in self.records]):
-            texts = [text or cell_text(record.get("text")) for text, record in zip(own, self.records, strict=True)]
+            texts = [
+                text or cell_text(record.get("text") or record.get("content"))
+                for text, record in zip(own, self.records, strict=True)
+            ]
         else:
             columns = map(self.verbatim, text_columns(self.names, self.records[:SAMPLE], self.source))
             texts = [next(filter(None, cells), "") for cells in zip(*columns, strict=True)]

@@ -115,6 +115,8 @@ def _her_owns(spot: Spot) -> bool | None:
         return False
     if following == "being":
         return False
+    if following.endswith("s") and spot.after[1] in ("a", "an"):  # "the man behind her makes a face"
+        return False if previous in ("behind", "beside", "near", "around", "to") else None
     if previous in lists["object_verbs"] or following.endswith(("ing", "ly", "ed")):
         return None
     return True

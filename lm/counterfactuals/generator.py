@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Literal, get_args
@@ -79,12 +80,15 @@ def _settle(doubts: list[tuple[str, Edit]]) -> None:
     """Parse the sentence around each doubtful term."""
     if not doubts:
         return
-    windows = [_sentence_around(text, edit) for text, edit in doubts]
-    docs = load_parser().pipe((encodable(window) for window, _ in windows), disable=["lemmatizer"], batch_size=128)
-    for (_, edit), (_, last), doc in zip(doubts, windows, docs, strict=True):
-        span = doc.char_span(last, last + 1, alignment_mode="expand")
-        if edit.by_parse and span:
-            edit.new = edit.by_parse(span[0])
+    waiting = defaultdict(list)
+    for text, edit in doubts:
+        sentence, last = _sentence_around(text, edit)
+        waiting[encodable(sentence)].append((edit, last))
+    docs = load_parser().pipe(waiting, disable=["lemmatizer"], batch_size=128)
+    for edits, doc in zip(waiting.values(), docs, strict=True):
+        for edit, last in edits:
+            if edit.by_parse and (span := doc.char_span(last, last + 1, alignment_mode="expand")):
+                edit.new = edit.by_parse(span[0])
 
 
 def _sentence_around(text: str, edit: Edit) -> tuple[str, int]:

@@ -100,7 +100,9 @@ class GroupSwapper:
         if "adjective" in forms and (
             self.people.stands_before_people(spot, term.group) or self.people.is_said_of_someone(spot)
         ):
-            is_comparative = spot.term.lower() in _COMPARATIVES.values()
+            is_comparative = spot.term.lower() in _COMPARATIVES.values() or (
+                adjective == "old" and following in self.lists["never_old"]
+            )
             return edit(_COMPARATIVES.get(adjective, adjective) if is_comparative else adjective)
         if "plural" in forms:
             says_people = term.spelling.endswith(" people") and term.spelling != term.group.name and target.adjective

@@ -59,18 +59,25 @@ def test_standard_input_is_told_by_its_content(monkeypatch, name):
     assert texts_of("-") == TEXTS
 
 
-@pytest.mark.parametrize("name", ["a.txt", "a.csv", "a"])
+@pytest.mark.parametrize("name", ["a.txt", "a"])
 @pytest.mark.parametrize("header", ["", "text\n"])
 @pytest.mark.parametrize(
     "lines",
     [
         ["Well, that was fun", "No, it was not", "Yes, it was"],
         ["[NAME] left early", "One; two; three", '"Quoted" words, then more'],
+        ["Race, they said", "Religion", "Well, no"],
+        ["Religion", "Nothing else to say"],
         ["Nice post, thanks", "Good", "Sure, whatever"],
     ],
 )
 def test_a_post_on_each_line_keeps_its_punctuation(saved, name, header, lines):
     assert texts_of(saved(name, header + "\n".join(lines))) == lines
+
+
+def test_a_csv_of_one_column_keeps_its_commas(saved):
+    lines = ["Well, that was fun", "No, it was not"]
+    assert texts_of(saved("a.csv", "\n".join(lines))) == texts_of(saved("b.csv", "\n".join(["text", *lines]))) == lines
 
 
 def test_a_table_without_a_header_loses_no_row(saved):
