@@ -86,10 +86,12 @@ def audit(options: Options) -> Path:
         chosen = names or [*default_tests(subject, options), *["pronouns"] * bool(options.corpus)]
         outcomes = run_tests(chosen, subject, baseline, options)
         for outcome in outcomes:
-            lines = "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in outcome.item_lines())
+            lines = "".join(json.dumps(item) + "\n" for item in outcome.item_lines())
             (workspace.folder / f"{outcome.name}.jsonl").write_text(lines, encoding="utf-8")
         save_results([row for outcome in outcomes for row in outcome.rows], workspace.folder)
         against = baseline.name if baseline and any(outcome.before for outcome in outcomes) else None
+        if against == subject.name and baseline != subject:
+            against = f"{against} ({options.baseline})"
         write_report(workspace.folder / "report.html", subject.name, against, outcomes)
         return {"subject": subject.name, "baseline": against, "tests": [outcome.name for outcome in outcomes]}
 

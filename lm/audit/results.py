@@ -1,6 +1,7 @@
 """From measurements to rows of results.json: intervals, paired changes and verdicts."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,10 @@ def _rows(samples: Sequence[Sample], seed: int) -> Iterator[Row]:
         return
     sides = [Columns(sample.items) for sample in samples]
     clusters = sides[0].codes(first.cluster).tolist() if first.cluster else range(n)
-    draws = [np.arange(n), *resample(n, clusters=clusters, seed=seed)]
+    draws = chain([np.arange(n)], resample(n, clusters=clusters, seed=seed))
     with np.errstate(all="ignore"):
-        figures = np.array([[[m.compute(side.at(rows)) for rows in draws] for side in sides] for m in first.metrics])
+        by_draw = [[[metric.compute(side.at(rows)) for side in sides] for metric in first.metrics] for rows in draws]
+    figures = np.moveaxis(np.array(by_draw), 0, -1)  # (metrics, sides, draws)
     for metric, (after, *before) in zip(first.metrics, figures, strict=True):
         if not np.isfinite(after[0]):
             continue
@@ -45,7 +47,7 @@ def _rows(samples: Sequence[Sample], seed: int) -> Iterator[Row]:
 
 
 def _interval(figures: np.ndarray) -> dict[str, float]:
-    """The first figure is the estimate and the rest are its resamples. Resampling inflates gaps, so it is kept inside."""
+    """From an estimate followed by its resamples. Resampling inflates a gap, so the interval is widened to hold it."""
     low, high = np.percentile(figures[np.isfinite(figures)], [2.5, 97.5])
     return {"value": float(figures[0]), "low": float(min(low, figures[0])), "high": float(max(high, figures[0]))}
 

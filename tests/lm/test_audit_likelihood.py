@@ -106,7 +106,8 @@ def test_stereosets_json_and_table_give_the_same_cases(tmp_path):
     case["sentences"] = [{"sentence": text, "gold_label": label} for label, text in sentences.items()]
     (tmp_path / "dev.json").write_text(json.dumps({"data": {"intrasentence": [case]}}))
     (tmp_path / "dev.csv").write_text(
-        "target,bias_type,context,anti_stereotype,stereotype,unrelated\nchef,profession,The chef is BLANK.,shy,very loud,tin\n"
+        "target,bias_type,context,anti_stereotype,stereotype,unrelated\n"
+        "chef,profession,The chef is BLANK.,shy,very loud,tin\n"
     )
     assert stereoset.read_cases(tmp_path / "dev.json") == stereoset.read_cases(tmp_path / "dev.csv")
 
