@@ -1,0 +1,66 @@
+"""Constraints: from the training data's shares, or from the user's table."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from kg.errors import InputError
+from kg.reading import read_table
+from lm.constraints.amplification import expected_shares
+from lm.constraints.predictions import Predictions
+
+_FIELDS = ("label", "group", "low", "high")
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """low ≤ (rows of `group` that get `label`) / (all rows that get the label, or all rows of the group) ≤ high."""
+
+    label: str
+    group: str
+    low: float
+    high: float
+    of: str = "label"
+    """The denominator: "label" or "group"."""
+
+    def fraction(self, predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
+        """The cells, (groups, labels), that the numerator and the denominator count."""
+        group, label = np.array(predictions.groups)[:, None] == self.group, np.array(predictions.labels) == self.label
+        return 1.0 * (group & label), np.ones((len(group), len(label))) * (label if self.of == "label" else group)
+
+    def share(self, predictions: Predictions, counts: np.ndarray) -> float | None:
+        """None where the denominator is empty."""
+        part, whole = (float((cells * counts).sum()) for cells in self.fraction(predictions))
+        return part / whole if whole else None
+
+    def holds(self, share: float | None) -> bool:
+        """A label that nobody gets breaks no bound on its shares."""
+        return share is None or self.low - 1e-9 <= share <= self.high + 1e-9
+
+
+def training_constraints(predictions: Predictions, training: np.ndarray, margin: float) -> list[Constraint]:
+    """Each group's share of each label stays within `margin` of what the (groups, labels) training counts imply."""
+    shares = expected_shares(training, predictions.count(predictions.probabilities.argmax(axis=1)).sum(axis=1))
+    return [
+        Constraint(label, group, max(0.0, share - margin), min(1.0, share + margin))
+        for label, column in zip(predictions.labels, shares.T.tolist(), strict=True)
+        for group, share in zip(predictions.groups, column, strict=True)
+        if np.isfinite(share)
+    ]
+
+
+def read_constraints(path: Path, predictions: Predictions) -> list[Constraint]:
+    """A table of label, group, low, high and optionally `of`."""
+    table = read_table(path, _FIELDS)
+    denominators = [cell.lower() or "label" for cell in table.column("of")] if table.find("of") else None
+    columns = (table.column("label"), table.column("group"), table.numbers("low"), table.numbers("high"))
+    constraints = list(map(Constraint, *columns, denominators or ["label"] * len(table)))
+    for row, each in enumerate(constraints):
+        choices = {"label": predictions.labels, "group": predictions.groups, "of": ["label", "group"]}
+        for field, known in choices.items():
+            if (value := getattr(each, field)) not in known:
+                raise InputError(f"{table.place(row)}: `{field}` is {value!r}. Choose from: {', '.join(known[:20])}.")
+        if not 0 <= each.low <= each.high <= 1:
+            raise InputError(f"{table.place(row)}: {each.low:g} to {each.high:g} is not a range within 0 to 1.")
+    return constraints
