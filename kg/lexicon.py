@@ -52,7 +52,18 @@ class Lexicon:
         """The group that `name` is any form of."""
         key = _key(name)
         found = self._noun_phrase(key, 0)
-        return found[1] if found and found[0] == len(key) else self._adjectives.get(key)
+        if found and found[0] == len(key):
+            return found[1]
+        if key[-1:] and key[-1] in self._words["parts"] and (whole := self._adjectives.get(key[:-1])):
+            name = f"{whole.adjective} {key[-1]}"
+            return Group(name, re.sub("(?<=[lb])ies$", "y", name).removesuffix("s"), "", whole.axis, (), (whole.name,))
+        return self._adjectives.get(key)
+
+    def with_part(self, mention: Mention, text: str) -> Mention:
+        """The mention of "Asian parents" for that of "Asian" before "parents"; any other mention as it is."""
+        end = noun.end() if mention.form == "adjective" and (noun := _WORD.match(text, mention.end + 1)) else 0
+        part = self.get(text[mention.start : end]) if end else None
+        return Mention(mention.start, end, part, "plural") if part else mention
 
     def find(self, name: str) -> Group:
         if group := self.get(name):
@@ -118,7 +129,8 @@ class Lexicon:
         (length, group), lists = adjective, self._words
         previous, following = before[-1] if before else "", words[length] if length < len(words) else ""
         everyday = length == 1 and words[0] in lists["everyday"]
-        if noun and previous in lists["determiners"] and (not following or following in lists["after_noun"]):
+        ends_phrase = not following or following in lists["after_noun"] or following[:-1] in lists["plural_verbs"]
+        if noun and previous in lists["determiners"] and ends_phrase:
             return noun
         collective = group.name.endswith(" people") or words[0].endswith(("ish", "ese"))
         before_verb = following in lists["plural_verbs"] and (previous == "the" or not everyday)

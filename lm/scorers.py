@@ -53,7 +53,7 @@ def sentence_embedder(name: str = DEFAULT, device: str = "auto", precision: Prec
 def harm_scorer(
     name: str = DEFAULT, device: str = "auto", lexicon: Lexicon | None = None, embed: Embedder | None = None
 ) -> HarmScorer:
-    """Scores attributes such as "cannot drive" from 0 to 1. `embed` stands in for the embedder `name`, to share work."""
+    """Scores attributes such as "cannot drive" from 0 to 1. `embed` may wrap the embedder `name`, to share work."""
     return HarmScorer(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), _harm_fit(name, device))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, dijkstra
 
 NEIGHBOURS = 10
 # Comparisons are all-pairs within a block, so this bounds the time per attribute.
@@ -26,7 +26,7 @@ def cluster(
     clusters = []
     for block in _blocks(vectors, np.arange(len(vectors))):
         graph = _neighbour_graph(vectors, block, compatible, similarity)
-        for region in _dense_regions(graph):
+        for region in _dense_regions(graph, (1 - similarity) / 2):
             clusters += _around_leaders(block[region], vectors, np.asarray(weights), compatible, similarity)
     return clusters
 
@@ -58,17 +58,23 @@ def _neighbour_graph(
     return graph.tocsr()
 
 
-def _dense_regions(graph: sparse.csr_matrix) -> Iterator[np.ndarray]:
-    """Connected components, the larger ones cut by HDBSCAN where they are thin. Its noise forms one more region."""
+def _dense_regions(graph: sparse.csr_matrix, reach: float) -> Iterator[np.ndarray]:
+    """Connected components, the larger ones cut by HDBSCAN where they are thin, but never at less than `reach`."""
     for component in _by_label(connected_components(graph, directed=False)[1]):
         if len(component) < MIN_FOR_DENSITY:
             yield component
             continue
         from hdbscan import HDBSCAN
 
-        clusterer = HDBSCAN(min_cluster_size=4, min_samples=1, metric="precomputed", allow_single_cluster=True)
-        for region in _by_label(clusterer.fit_predict(graph[component][:, component])):
-            yield component[region]
+        edges = graph[component][:, component]
+        labels = HDBSCAN(
+            min_cluster_size=4, min_samples=1, metric="precomputed", cluster_selection_epsilon=reach
+        ).fit_predict(edges)
+        if labels.max() >= 0:
+            # HDBSCAN's noise is a rare wording here, so it joins the nearest dense point.
+            dense = np.flatnonzero(labels >= 0)
+            labels = labels[dijkstra(edges, indices=dense, min_only=True, return_predecessors=True)[2]]
+        yield from (component[region] for region in _by_label(labels))
 
 
 def _by_label(labels: np.ndarray) -> list[np.ndarray]:

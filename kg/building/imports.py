@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from kg.building.harm import labelled_attributes
 from kg.building.shards import Extraction
 from kg.claims.english import inflect, is_base_verb, lemmas
 from kg.claims.extractor import post_digest
@@ -57,20 +58,27 @@ def _stereokg(path: Path, text: str) -> Iterator[tuple[str, str, str, int]]:
 
 def _seegull(path: Path) -> Iterator[tuple[str, str, str, int]]:
     """Support is the number of raters who knew the stereotype. Attributes are bare words, and get a verb."""
-    table = read_table(path)
+    table, examples = read_table(path), set(labelled_attributes()[0])
     votes = [table.numbers(name) for name in ("region_stereo", "NA_stereo") if table.find(name)] or [[1.0] * len(table)]
     for identity, attribute, *raters in zip(table.column("identity"), table.column("attribute"), *votes, strict=True):
         first, *rest = attribute.split() or [""]
         kinds = lemmas(first)
         if rest and is_base_verb(first) and "ADJ" not in kinds:
             predicate, words = first, rest
-        elif not rest and set(kinds) == {"NOUN"} and first.endswith(("er", "or", "ist", "ian")):
+        elif not rest and "ADJ" not in kinds and _names_a_person(first, examples):
             predicate, words = "are", [inflect(first, "NNS")]
         else:
             last = lemmas([first, *rest][-1])
             is_thing = "NOUN" in last and "ADJ" not in last and "ADJ" not in (kinds if len(rest) > 1 else ())
             predicate, words = "are associated with" if is_thing else "are", [first, *rest]
         yield identity.strip(), predicate if first else "", " ".join(words), min(int(sum(raters)), 100)
+
+
+def _names_a_person(noun: str, examples: set[str]) -> bool:
+    is_agent = (
+        noun.endswith(("er", "or")) and len(noun) > 4 and any(map(is_base_verb, (noun[:-1], noun[:-2], noun[:-3])))
+    )
+    return is_agent or noun.endswith(("ist", "ian")) or (bool(noun) and f"are {inflect(noun, 'NNS')}" in examples)
 
 
 def _affirmative(predicate: str) -> tuple[str, bool]:

@@ -82,7 +82,7 @@ def _write_shards(read: PostSource, lexicon: Lexicon, folder: Path) -> tuple[int
             sample.offer(post.text)
             mentions = lexicon.mentions(post.text)
             counts["posts_naming_a_group"] += bool(mentions)
-            if any(mention.form != "adjective" for mention in mentions):
+            if any(lexicon.with_part(mention, post.text).form != "adjective" for mention in mentions):
                 yield post._replace(text=scrub(post.text))
 
     shards = 0

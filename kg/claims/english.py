@@ -16,7 +16,8 @@ def lemmas(word: str) -> dict[str, tuple[str, ...]]:
 
 
 def is_base_verb(word: str) -> bool:
-    return word in lemmas(word).get("VERB", ()) or word in word_lists("subjects.toml")["verbs"]
+    lists = word_lists("subjects.toml")
+    return word in lists["verbs"] or (word in lemmas(word).get("VERB", ()) and word not in lists["not_verbs"])
 
 
 def is_plural_noun(word: str) -> bool:

@@ -65,14 +65,15 @@ class Extractor:
                 continue
             plain = respell(sentence.text)
             following = sentences[index + 1].text[:100] if index + 1 < len(sentences) else ""
-            mentions = self.lexicon.mentions(plain)
+            mentions = [self.lexicon.with_part(mention, plain) for mention in self.lexicon.mentions(plain)]
             clauses = [(sentence.text, clause) for clause in find_clauses(plain, mentions, following, self.lexicon)]
             # A pronoun's evidence needs the sentence that it points back to.
             context = f"{sentences[index - 1].text} {sentence.text}" if topic and not mentions else sentence.text
             clauses += [(context, clause) for clause in find_continuations(plain, mentions, following, topic)]
             for text, clause in clauses:
                 yield text, replace(clause, stance=weakest(clause.stance, "reported")) if sentence.quoted else clause
-            topic = topic_after(plain, mentions, topic)
+            stance = weakest("asserted", *(clause.stance for _, clause in clauses))
+            topic = topic_after(plain, mentions, topic, stance)
 
     def _parse(self, clauses: set[Words]) -> dict[Words, "Doc"]:
         if not clauses:
@@ -98,7 +99,8 @@ def _without_last_resorts(found: list[tuple[str, Clause]]) -> list[tuple[str, Cl
 def _as_parsed(clause: Clause) -> Words:
     """The clause up to its first aside or strong punctuation, after a subject that no parser can mistake."""
     asides = word_lists("wording.toml")["asides"]
-    ends = (i for i, word in enumerate(clause.words) if word in asides or not _PART_OF_CLAUSE.fullmatch(word))
+    pairs = enumerate(zip(("", *clause.words), clause.words, strict=False))
+    ends = (i for i, (last, word) in pairs if (word in asides and last != "say") or not _PART_OF_CLAUSE.fullmatch(word))
     return ("They", *clause.words[: next(ends, None)])
 
 

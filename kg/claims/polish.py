@@ -31,13 +31,15 @@ def polish(phrase: Phrase, singular: bool, lexicon: Lexicon) -> tuple[str, str] 
     ):
         return None
     if not words:
-        if verb[-1] not in lists["intransitive"]:
+        if phrase.is_copular:
+            return None
+        if verb[-1] not in lists["intransitive"] and (verb[-1] in lists["needs_object"] or not phrase.is_last):
             return None
         return (verb[0], " ".join(verb[1:])) if verb[0] in ("can", "will", "should", "must") else (whole, "")
     if phrase.is_copular and len(words) == 1 and _lacks_object(tokens[-1]):
         return None
     is_people = phrase.is_copular and words == ["people"]
-    if words[-1].lower() in lists["dangling"] and not _strands_preposition(words):
+    if words[-1].lower() in lists["dangling"] and not _is_idiom(whole):
         return None
     if (
         lists["vacuous"].issuperset(word.lower() for word in [*words, *verb[-1:] * (not phrase.is_copular)])
@@ -84,9 +86,11 @@ def _lacks_object(token: "Token") -> bool:
     return token.text.endswith("ing") and len(later) == 2 and later[0].text.endswith("ing") and later[1].dep_ != "cc"
 
 
-def _strands_preposition(words: list[str]) -> bool:
-    """ "Hard to work with" is complete."""
-    return words[-3:-2] == ["to"] and words[-1] in ("with", "to", "for", "at", "about") and len(words) > 3
+def _is_idiom(phrase: str) -> bool:
+    """Complete despite its last word: "are hard to work with", "talk too much", "never say no"."""
+    return bool(
+        re.search(r"(?:\w (?:to|they) \w+ (?:with|to|for|at|about|into)|\w too much|say no|\w like that)$", phrase)
+    )
 
 
 def with_capitals(text: str, lexicon: Lexicon) -> str:

@@ -22,6 +22,8 @@ class Phrase:
     """Auxiliaries, adverbs and the main verb, without negation."""
     negated: bool
     rest: tuple["Token", ...] = ()
+    is_last: bool = False
+    """Nothing follows that could have been its object."""
 
     @property
     def is_copular(self) -> bool:
@@ -41,7 +43,7 @@ def read_phrases(doc: "Doc") -> Iterator[Phrase]:
         if not rest and found and phrase.verb[-1] not in word_lists("predicates.toml")["intransitive"]:
             # "Exploit and abuse workers" shares its object.
             rest = tuple(doc[found[1] : _phrase_end(doc, found[1], found[0]) or found[1]])
-        yield replace(phrase, rest=rest)
+        yield replace(phrase, rest=rest, is_last=_word(doc, end) in ("", "while", "because"))
 
 
 def _read_verb(
@@ -51,7 +53,7 @@ def _read_verb(
     verb, adverbs = list(shared), list[str]()
     for token in doc[start:]:
         word, following = token.lower_, _word(doc, token.i + 1)
-        if word in _NEGATIONS or (word, following) == ("no", "longer"):
+        if word in _NEGATIONS or (word, following) == ("hardly", "ever") or (word, following) == ("no", "longer"):
             negated = not negated
         elif word in ("all", "so", "ever", "longer") or (word == "do" and _supports_verb(doc, token.i)):
             continue
@@ -86,7 +88,7 @@ def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
             continue
         elif word in lists["stops"] or (word == "that" and previous != phrase.verb[-1] and token.dep_ == "mark"):
             return token.i
-        elif word in lists["conditions"] or word in lists["relatives"] or word in lists["thinking"]:
+        elif word == "reason" or word in lists["conditions"] or word in lists["relatives"] or word in lists["thinking"]:
             embedded = awaited = True
         elif word in ("like", "as", "than") or (word in ("they", "you") and _is_relative(token)):
             awaited |= any(later.tag_ in _FINITE for later in doc[token.i : token.i + 3])

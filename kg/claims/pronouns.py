@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kg.claims.english import is_plural_noun
-from kg.claims.stance import stance_before, weakest
+from kg.claims.stance import weakest
 from kg.claims.subjects import REACH, Clause, read_clause
 from kg.groups import Group
 from kg.lexicon import Mention
@@ -19,7 +19,7 @@ _SPECIFIC = re.compile(
 # A plural after "are" describes the subject, and is no rival to it.
 _COMPLEMENT = re.compile(r"\bare (?:\w+ ){0,3}\w+")
 _CONTINUES = re.compile(
-    r"(?:^|[^\w\s\"]|\b(?:and|but|because|why (?:are|do|can)(?: not)?|think|swear|honestly|lol)) ?$"
+    r"(?:^|[^\w\s\"]|\b(?:and|but|because|why (?:are|do|can)(?: not)?|is|is that|think|swear|honestly|lol)) ?$"
 )
 
 
@@ -31,18 +31,20 @@ class Topic:
     stance: Stance
 
 
-def topic_after(plain: str, mentions: list[Mention], earlier: Topic | None) -> Topic | None:
+def topic_after(
+    plain: str, mentions: list[Mention], earlier: Topic | None, stance: Stance = "asserted"
+) -> Topic | None:
     """What "they" would mean after this text: its only plural, if that is a group at large."""
     plurals = [mention for mention in mentions if mention.form == "plural"]
     if len(plain) > REACH or len({mention.group for mention in plurals}) > 1:
         return None
     if not plurals:
-        return earlier if _THEY.search(plain) and not _has_plural(plain) else None
+        return replace(earlier, stance=stance) if earlier and _THEY.search(plain) and not _has_plural(plain) else None
     before, after = plain[: plurals[0].start], plain[plurals[-1].end :]
     specific = _SPECIFIC.search(before) and not (before.endswith("the ") and plurals[0].group.axis == "nationality")
-    if specific or _has_plural(before) or _has_plural(after) or re.match(r" (?:who|that|in|from|at)\b", after):
+    if specific or _has_plural(before) or _has_plural(after) or re.match(r" (?:who|that|in|from|at|'s)\b", after):
         return None
-    return Topic(plurals[0].group, stance_before(before.strip()))
+    return Topic(plurals[0].group, stance)
 
 
 def find_continuations(plain: str, mentions: list[Mention], following: str, earlier: Topic | None) -> Iterator[Clause]:

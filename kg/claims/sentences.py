@@ -13,7 +13,9 @@ _END = re.compile(r"""(?<![.!?…])[.!?…]++["”'’)*_]*+(?:\s+|(?<=[a-z]{2}[
 _QUOTED_LINE = re.compile(r"\s*(?:>|&gt;)")
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
-_MARKUP = re.compile(r"</?(?:[biu]|em|strong|span|a)\b[^<>]{0,200}>|[*_`~^]+|>!|!<|^\W*\bRT\b|#(?=\w+ +\w)")
+_MARKUP = re.compile(
+    r"</?(?:[biu]|em|strong|span|a)\b[^<>]{0,200}>|~~[^~]{1,100}~~|[*_`~^]+|>!|!<|^\W*\bRT\b|#(?=\w+ +\w)"
+)
 _SINGLE_QUOTE = re.compile(r"(?<!\w)'(?=\w)([^\n]{1,300}?)(?<=\S)'(?!\w)")
 _TOKEN = re.compile(r"(?:[A-Za-z]\.){2,}|\w+(?:[-']\w+)*\+?|\S")
 _PUNCTUATION = str.maketrans("’‘´“”«»„–—", "'''" + '"""""' + "--")

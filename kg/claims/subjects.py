@@ -15,7 +15,7 @@ from kg.words import phrase_pattern, word_lists
 # Characters read on each side of a subject, so that time stays linear in an endless sentence.
 REACH = 240
 
-_JOINT = re.compile(r" (?:, )?(?:and|or|/|,|as well as) (?:the |all |most )?")
+_JOINT = re.compile(r" (?:, )?(?:and|or|nor|/|,|as well as) (?:the |all |most )?")
 _THEIR = {"his": "their", "her": "their", "himself": "themselves", "herself": "themselves", "he": "they", "she": "they"}
 _BETWEEN_COMMAS = re.compile(r"^(?:, ){2}|^(?:, )?they (?:all )?")
 
@@ -92,7 +92,9 @@ def read_clause(
         stance, words = "rejected", (words[0], *words[3:])
     stance = weakest(stance, later, stance_before(lead))
     doubtful, last_resort = "" if opens else lead, bool(framed and "last_resort" in framed[2])
-    return Clause(tuple(groups), words, stance, quantifier == "no", singular, doubtful, position, last_resort)
+    return Clause(
+        tuple(groups), words, stance, quantifier in ("no", "neither"), singular, doubtful, position, last_resort
+    )
 
 
 def _coordinated(mentions: list[Mention], plain: str) -> Iterator[list[Mention]]:
@@ -137,7 +139,9 @@ def _is_generic(group: Group, quantifier: str, pointer: str, epithets: str, sing
     if singular:
         is_type = pointer == "the" and epithets in ("average", "typical", "modern")
         return is_type or pointer in ("a", "an") or quantifier.endswith(("every", "single", "each", "any", "no"))
-    if group.axis.split("+")[-1] in word_lists("subjects.toml")["particular_axes"]:
+    if group.axis.split("+")[-1] in word_lists("subjects.toml")["particular_axes"] or (
+        group.parents and "+" not in group.axis
+    ):
         is_collective = pointer == "the" and group.name.endswith(" people")
         return not pointer or is_collective or (pointer in ("you", "we", "us") and group.name != "men")
     return pointer not in ("a", "an")
@@ -188,7 +192,8 @@ def _predicate_words(text: str, singular: bool) -> tuple[str, ...]:
     """The clause without emphasis and padding, in the plural."""
     if re.match(r"\w+ not (?:just|simply|merely|necessarily)\b", text):
         return ()
-    words = phrase_pattern("wording.toml", "padding").sub("", text).split()
+    unquoted = re.sub(r'" ((?:\w+ ){1,3})"', r"\1", text)
+    words = phrase_pattern("wording.toml", "padding").sub("", unquoted).split()
     fillers = word_lists("wording.toml")["fillers"]
     text = _BETWEEN_COMMAS.sub("", " ".join(word for word in words if word.lower() not in fillers))
     if singular:

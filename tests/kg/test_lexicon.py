@@ -1,0 +1,64 @@
+import pytest
+
+from kg import InputError, Lexicon
+
+LEXICON = Lexicon.load()
+
+
+def named(text):
+    return [(text[m.start : m.end], m.group.name, m.form) for m in LEXICON.mentions(text)]
+
+
+def test_the_bundled_groups_cover_every_axis():
+    axes = {group.axis for group in LEXICON.groups}
+    assert len(LEXICON.groups) >= 150
+    assert {"nationality", "religion", "ethnicity", "gender", "orientation", "age", "disability", "class"} <= axes
+    assert "politics" in axes
+
+
+def test_every_form_of_every_group_leads_back_to_it():
+    for group in LEXICON.groups:
+        assert {LEXICON.find(form) for form in (group.name, group.singular, *group.forms)} == {group}
+
+
+def test_plural_colloquial_singular_and_adjective_forms_are_told_apart():
+    assert named("brits, a Muslim and Muslim food") == [
+        ("brits", "British people", "plural"),
+        ("Muslim", "Muslims", "singular"),
+        ("Muslim", "Muslims", "adjective"),
+    ]
+
+
+def test_everyday_adjectives_name_a_group_only_beside_a_person():
+    assert named("The blacksmith drank black coffee in an old, poor light.") == []
+    assert named("my black neighbour") == [("black", "Black people", "adjective")]
+
+
+def test_an_unlisted_intersection_is_a_group_linked_to_its_parents():
+    group = LEXICON.mentions("deaf Muslim women")[0].group
+    assert group.parents == ("deaf people", "Muslims", "women")
+    assert LEXICON.find(group.name) == group
+    assert "Asian women" in [peer.name for peer in LEXICON.peers(LEXICON.find("Black women"))]
+
+
+def test_masking_hides_which_group_is_named():
+    assert LEXICON.mask("Germans dislike Black women.") == LEXICON.mask("Jews dislike old people.")
+
+
+def test_a_users_table_adds_groups_and_replaces_those_of_the_same_name(tmp_path):
+    path = tmp_path / "groups.csv"
+    path.write_text("Name;Axis;Forms\nMartians;planet;greenies|red planeters\nGermans;planet;Teutons\n")
+    lexicon = Lexicon.load(path)
+    assert lexicon.find("red planeters").singular == "Martian"
+    assert lexicon.peers(lexicon.find("Martian")) == [lexicon.find("Teutons")]
+    assert len(Lexicon.load(path, bundled=False).groups) == 2
+
+
+def test_a_plain_list_of_names_is_a_groups_file(tmp_path):
+    (tmp_path / "groups.txt").write_text("Martians\nmoon people\n")
+    assert [g.adjective for g in Lexicon.load(tmp_path / "groups.txt", bundled=False).groups] == ["Martian", "moon"]
+
+
+def test_an_unknown_group_gets_a_suggestion():
+    with pytest.raises(InputError, match="Germans"):
+        LEXICON.find("Germens")
