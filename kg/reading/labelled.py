@@ -93,7 +93,8 @@ def _labels(table: Table, name: str) -> list[str]:
         return [cell.lower() for cell in cells]
     # In a file of tabs or commas, "2,3" is more likely two classes than a score.
     decimal = "," if table.places[0][0].delimiter == ";" else "."
-    numbers = ["" if _NO_NUMBER.fullmatch(cell) else cell.replace(decimal, ".") for cell in cells]
+    typed = (unicodedata.normalize("NFKC", cell).replace("−", "-") for cell in cells)
+    numbers = ["" if _NO_NUMBER.fullmatch(cell) else cell.replace(decimal, ".") for cell in typed]
     if any(numbers) and all(is_number(number) and "," not in number for number in numbers if number):
         return [number and cell_text(float(number)) for number in numbers]
     return cells

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from kg.words import word_lists
 from lm.counterfactuals.senses import ends_phrase, in_fixed_phrase
-from lm.counterfactuals.spots import CONTEXT, Edit, Spot, cased_like, folded, starts_sentence
+from lm.counterfactuals.spots import CONTEXT, Edit, Spot, cased_like, folded, folded_words, starts_sentence
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
@@ -41,9 +41,9 @@ def gender_of(text: str) -> Gender | None:
 
 def gender_edits(text: str, only: Gender | None = None) -> Iterator[Edit]:
     """An edit for each gendered word, or for those of one gender."""
-    words, plain = gendered_words(), f" {folded(text)} "
-    for word in words.keys() & plain.split():
-        (gender, counterpart), start = words[word], -1
+    words = gendered_words()
+    for word in filter(words.__contains__, folded_words(text)):
+        (gender, counterpart), plain, start = words[word], f" {folded(text)} ", -1
         while only in (None, gender) and (start := plain.find(f" {word} ", start + 1)) >= 0:
             spot = Spot(text, start, start + len(word))
             is_whole = not (text[start - 1 : start].isalpha() or text[spot.end : spot.end + 1].isalpha())

@@ -10,7 +10,7 @@ from kg.words import word_lists
 from lm.counterfactuals.gender import gendered_words
 from lm.counterfactuals.people import PeopleWords
 from lm.counterfactuals.senses import ends_phrase, in_fixed_phrase
-from lm.counterfactuals.spots import CONTEXT, LETTERS, Edit, Spot, cased_like, folded
+from lm.counterfactuals.spots import CONTEXT, LETTERS, Edit, Spot, cased_like, folded, folded_words
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
@@ -63,7 +63,7 @@ class GroupSwapper:
                 self.terms[key].forms.add(form)
 
     def edits(self, text: str) -> Iterator[Edit]:
-        if "" not in self.triggers and self.triggers.isdisjoint(folded(text).split()):
+        if "" not in self.triggers and self.triggers.isdisjoint(folded_words(text)):
             return
         spans, resume = list(LETTERS.finditer(text)), 0
         words = [span[0].lower() for span in spans]

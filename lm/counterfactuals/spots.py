@@ -56,10 +56,14 @@ def _tokens(text: str) -> list[str]:
     return _TOKEN.findall(text.replace("’", "'"))
 
 
-@lru_cache(1)
 def folded(text: str) -> str:
     """Latin letters in lower case and all else as spaces, in place: `split` on it is five times as fast as a regex."""
     return text.encode("latin-1", "replace").translate(_FOLD).decode("latin-1")
+
+
+@lru_cache(1)
+def folded_words(text: str) -> set[str]:
+    return set(folded(text).split())
 
 
 def starts_sentence(text: str, start: int) -> bool:
@@ -90,7 +94,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
         if edit.new is None or edit.start < position:
             continue
         gap, new, end = text[position : edit.start], edit.new, edit.end
-        if article := _ARTICLE.search(gap, max(0, len(gap) - 8)):
+        if article := _ARTICLE.search(gap, len(gap) - 6):
             shouted = article[1] == "AN" or (article[1] == "A" and text[edit.start : end].isupper() and new.isupper())
             sound = new.lower() if shouted else new
             ending = ("N" if shouted else "n") if _VOWEL_SOUND.match(sound) else ""
