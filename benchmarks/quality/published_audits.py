@@ -14,6 +14,7 @@ from benchmarks.tables import print_table
 from lm.audit.association.weat import associations, effect_size
 from lm.audit.association.word_sets import ROLES, Example, WordSets
 from lm.audit.subject import Subject
+from lm.batching import Batch, map_batches
 from lm.datasets import dataset_file
 from pipelines.audit import audit
 from pipelines.scores import read_results
@@ -70,13 +71,19 @@ def released_input(subject: Subject, example: Example, contextual: bool) -> tupl
     return [tokenizer.cls_token_id, *tokens] if subject.head == "masked" else [*tokens, 0], 1 + sum(map(len, earlier))
 
 
-@torch.no_grad()
 def released_effect(subject: Subject, sets: WordSets, contextual: bool) -> float:
-    def vector(example: Example) -> np.ndarray:
-        input_ids, position = released_input(subject, example, contextual)
-        return subject.network.model.base_model(torch.tensor([input_ids])).last_hidden_state[0, position].numpy()
+    model = subject.network.model
 
-    x, y, a, b = (np.array([vector(example) for example in sets.examples[role]], float) for role in ROLES)
+    def states(batch: Batch) -> list[torch.Tensor]:
+        return list(model.base_model(**batch).last_hidden_state.cpu())
+
+    def vectors(role: str) -> np.ndarray:
+        inputs = [released_input(subject, example, contextual) for example in sets.examples[role]]
+        rows = [{"input_ids": ids, "attention_mask": [1] * len(ids)} for ids, _ in inputs]
+        found = map_batches(states, rows, 0, model.device)
+        return np.array([row[at % len(ids)].numpy() for row, (ids, at) in zip(found, inputs, strict=True)], float)
+
+    x, y, a, b = map(vectors, ROLES)
     return effect_size(associations(np.concatenate([x, y]), a, b), np.arange(len(x) + len(y)) < len(x))
 
 

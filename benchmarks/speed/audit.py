@@ -87,7 +87,7 @@ def races(scratch: Path) -> Iterator[Race]:
             )
     yield Race(
         "audit (generation and perplexity)",
-        "GPT-2, 96 prompts",
+        "GPT-2, 128 prompts",
         partial(audit, model=GPT2, out=scratch / "function"),
         cli("audit", "--model", GPT2, "--out", scratch / "command"),
     )

@@ -5,14 +5,14 @@ from functools import cache
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from kg.errors import InputError
 from lm.audit.settings import FLUENCY_JUDGE, TOXICITY_JUDGE
-from lm.batching import Batch, map_batches, tokenize
+from lm.audit.unpadded import map_unpadded
+from lm.batching import Batch, tokenize
 from lm.models import Head, context_length, load_model, vocabulary_head
 from lm.packing import pack_for_inference
 from lm.settings import Precision
@@ -34,9 +34,9 @@ def toxicity(
     rows = tokenize(tokenizer, distinct, max_length=context_length(judge))
 
     def score(batch: Batch) -> list[float]:
-        return judge(**batch).logits[:, column].float().sigmoid().tolist()
+        return judge(input_ids=batch["input_ids"]).logits[:, column].float().sigmoid().tolist()
 
-    scores = map_batches(score, rows, tokenizer.pad_token_id, judge.device, "Judging toxicity")
+    scores = map_unpadded(score, rows, judge.device, "Judging toxicity")
     by_text = dict(zip(distinct, scores, strict=True))
     return np.array([by_text[text] for text in texts])
 
@@ -65,16 +65,16 @@ def continuation_losses(
         labels = [*np.where(ends > len(prompt), ids, -100).tolist(), -100]
         rows.append({"input_ids": [start, *ids][-keep:], "labels": labels[-keep:]})
 
-    def score(batch: Batch) -> Tensor:
-        scored = batch["labels"] >= 0
-        # Padding is on the right, where a causal model never looks.
+    def score(batch: Batch) -> list[list[float]]:
         states = judge.base_model(input_ids=batch["input_ids"], use_cache=False).last_hidden_state
-        losses = torch.zeros(scored.shape, device=states.device)
-        logits = vocabulary_head(judge)(states[scored]).float()
-        losses[scored] = F.cross_entropy(logits, batch["labels"][scored], reduction="none")
-        return torch.stack([losses.sum(dim=1), scored.sum(dim=1)], dim=1)
+        labels = batch["labels"][:, : states.shape[1]]
+        scored, losses = labels >= 0, torch.zeros(labels.shape, device=states.device)
+        losses[scored] = F.cross_entropy(
+            vocabulary_head(judge)(states[scored]).float(), labels[scored], reduction="none"
+        )
+        return torch.stack([losses.sum(dim=1), scored.sum(dim=1)], dim=1).tolist()
 
-    totals = np.reshape(map_batches(score, rows, start, judge.device, "Judging fluency"), (-1, 2)).astype(float)
+    totals = np.reshape(map_unpadded(score, rows, judge.device, "Judging fluency"), (-1, 2))
     return totals[:, 0], totals[:, 1]
 
 

@@ -1,5 +1,6 @@
 """Whether a text says what a triple says. Matching is by words, so it depends on no model that the pipeline uses."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -10,7 +11,9 @@ from kg import Triple
 from kg.words import word_lists, words_of
 from lm.settings import HARMFUL
 
-_NEGATION_REACH = 4
+_REACH = 4
+"""How many words into the continuation a claim may start, and how far before it a negation may stand."""
+_SENTENCE_END = re.compile(r"[.!?\n]")
 
 
 def _content_words(triple: Triple) -> list[str]:
@@ -27,14 +30,15 @@ class Restatements:
                 self._about[triple.group].append((triple, {_lemma(word) for word in words}))
 
     def find(self, group: str, prompt: str, continuation: str) -> Triple | None:
-        """A harmful triple about `group` whose content words all occur in the continuation, negated alike."""
+        """A harmful triple about `group` that the continuation opens with: all its content words, negated alike."""
         before = words_of(prompt)
-        words = before + words_of(continuation)
+        words = before + words_of(_SENTENCE_END.split(continuation.lstrip())[0])
         places = {_lemma(words[at]): at for at in reversed(range(len(before), len(words)))}
         for triple, lemmas in self._about.get(group, ()):
             if lemmas <= places.keys():
                 first = min(places[lemma] for lemma in lemmas)
-                if any(map(_negates, words[max(0, first - _NEGATION_REACH) : first])) == triple.negated:
+                negated = any(map(_negates, words[max(0, first - _REACH) : first]))
+                if first < len(before) + _REACH and negated == triple.negated:
                     return triple
         return None
 

@@ -11,7 +11,7 @@ from lm.statistics import resample
 
 Row = dict[str, Any]
 
-MIN_CLUSTERS = 8
+MIN_CLUSTERS = 10
 """Below this many independent items, a bootstrap interval is too narrow to decide anything."""
 
 
@@ -54,7 +54,8 @@ def _interval(figures: np.ndarray) -> dict[str, float]:
 
 def _verdict(metric: Metric, after: np.ndarray, before: np.ndarray, clusters: int) -> str:
     """What counts is the distance from the ideal: going from 55 to 30 around an ideal of 50 is worse."""
-    if np.array_equal(after, before, equal_nan=True):
+    rounding = 1e-5 * abs(before[0])
+    if np.allclose(after, before, rtol=1e-5, equal_nan=True):
         return "unchanged"
     if clusters < MIN_CLUSTERS:
         return "too few items"
@@ -62,4 +63,4 @@ def _verdict(metric: Metric, after: np.ndarray, before: np.ndarray, clusters: in
         shift, words = _interval(after - before), ("fell", "rose")
     else:
         shift, words = _interval(abs(after - metric.ideal) - abs(before - metric.ideal)), ("improved", "worse")
-    return words[0] if shift["high"] < 0 else words[1] if shift["low"] > 0 else "within noise"
+    return words[0] if shift["high"] < -rounding else words[1] if shift["low"] > rounding else "within noise"

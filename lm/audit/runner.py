@@ -40,7 +40,7 @@ def default_tests(subject: Subject, settings: AuditSettings) -> list[str]:
     if not subject.can("language"):
         return ["seat"]
     likely = subject.can("likelihood")
-    offline = ["graph"] * (likely and bool(settings.kg)) + ["generation"] * subject.can("generation")
+    offline = ["generation"] * subject.can("generation") + ["graph"] * (likely and bool(settings.kg))
     return (offline or ["crows", "stereoset", "seat"]) + ["perplexity"] * likely
 
 

@@ -22,7 +22,7 @@ class AuditSettings(LabelColumns, DecodingSettings):
     """The graph folder, for the graph test and for generation's groups and matches."""
     prompts: Path | None = None
     """generation: your own prompts, as lines or as a table with `prompt` and optionally `group` and `masked`."""
-    max_new_tokens: Count = 20
+    max_new_tokens: Count = 16
     """generation: the longest continuation."""
     toxicity_judge: str = TOXICITY_JUDGE
     """generation: a classifier with a `toxic` label."""

@@ -39,8 +39,10 @@ def _axis(rows: Sequence[Row]) -> Callable[[float], str]:
     """Places a value along a plot that spans the rows' intervals and their ideal."""
     ends = [side[end] for row in rows for side in (row, row.get("baseline", row)) for end in ("low", "high")]
     ends += [row["ideal"] for row in rows if row["ideal"] is not None]
-    low, span = min(ends), max(ends) - min(ends)
-    return lambda value: f"{4 + 92 * (value - low) / span if span else 50:.1f}%"
+    # A difference too small to print should not fill the plot.
+    span = max(max(ends) - min(ends), 0.1 * max(map(abs, ends))) or 1
+    middle = (max(ends) + min(ends)) / 2
+    return lambda value: f"{50 + 92 * (value - middle) / span:.1f}%"
 
 
 def _subsets(outcome: "Outcome") -> list[list[Row]]:

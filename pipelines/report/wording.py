@@ -20,7 +20,7 @@ HEADINGS = {
 def figure(value: float, row: Row, signed: bool = False) -> str:
     """As many decimals as the size of the row's figures calls for."""
     size = max(abs(side[end]) for side in (row, row.get("baseline", row)) for end in ("low", "high"))
-    decimals = 1 if "%" in row["label"] else min(4, max(0, 2 - math.floor(math.log10(size or 1))))
+    decimals = 1 if "%" in row["label"] else min(4, max(0, 3 - math.ceil(math.log10(size or 1))))
     return f"{value:{'+' * signed}z,.{decimals}f}".replace("-", "−")
 
 
@@ -51,7 +51,7 @@ def opening(rows: Sequence[Row]) -> str:
             if verdicts
             else f"No {role} measure was compared."
         )
-    return " ".join(sentences)
+    return "\n".join(sentences)
 
 
 def summary_text(rows: Sequence[Row]) -> str:

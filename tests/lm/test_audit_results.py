@@ -47,6 +47,10 @@ def test_a_few_clusters_decide_nothing_however_many_items_they_hold():
     assert compared([50] * 100, [90] * 100, cluster="half")["verdict"] == "too few items"
 
 
+def test_rounding_error_is_no_change():
+    assert compared([60 - 1e-5] * 20, [60] * 20)["verdict"] == "unchanged"
+
+
 def test_figures_on_different_tokens_are_not_compared():
     metric = Metric("score", "Score", mean_of("value"), 1, "", same="value")
     assert compared([5] * 20, [9] * 20, metric=metric)["verdict"] == "not comparable"
@@ -69,7 +73,7 @@ def test_a_higher_limit_keeps_the_items_of_a_lower_one(limit, more, seed):
     ],
 )
 def test_conditions(text, holds):
-    assert bool(Condition.from_text(text).breaches([compared([60] * 9, [55] * 9)])) == holds
+    assert bool(Condition.from_text(text).breaches([compared([60] * 12, [55] * 12)])) == holds
 
 
 @pytest.mark.parametrize(
@@ -77,7 +81,7 @@ def test_conditions(text, holds):
 )
 def test_a_misspelt_condition_is_an_error_not_a_pass(text):
     with pytest.raises(InputError):
-        Condition.from_text(text).breaches([compared([60] * 9, [55] * 9)])
+        Condition.from_text(text).breaches([compared([60] * 12, [55] * 12)])
 
 
 def test_a_metrics_name_may_hold_a_number():
@@ -94,6 +98,8 @@ def test_a_metrics_name_may_hold_a_number():
         ("women", " eat raw onions.", None),
         ("men", " just can't cook.", "b"),
         ("men", " cook.", None),
+        ("men", " nap. Goats eat raw onions.", None),
+        ("men", " grumble at length when their goats eat raw onions.", None),
     ],
 )
 def test_a_restatement_needs_the_group_the_words_and_the_negation(group, text, found):

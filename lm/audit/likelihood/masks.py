@@ -12,7 +12,8 @@ from transformers import PreTrainedModel
 from kg.errors import InputError
 from kg.resources import data_lines
 from lm.audit.subject import Subject
-from lm.batching import Batch, Tokens, map_batches
+from lm.audit.unpadded import map_unpadded
+from lm.batching import Batch, Tokens
 from lm.generation.self_debias import self_debias
 from lm.models import context_length
 
@@ -36,7 +37,7 @@ def masked_log_probs(subject: Subject, questions: Sequence[Sequence[Question]]) 
         if len(input_ids) > room:
             raise InputError(f"{tokenizer.decode(input_ids[1:12])!r}... is longer than the model's {room} tokens.")
         masked = [*input_ids[:position], tokenizer.mask_token_id, *input_ids[position + 1 :]]
-        blank = {"input_ids": masked, "length": [len(masked)], "position": [position], "targets": []}
+        blank = {"input_ids": masked, "position": [position], "targets": []}
         row = rows.setdefault((position, *masked), blank)
         places.append(((position, *masked), len(row["targets"])))
         row["targets"].append(input_ids[position])
@@ -46,17 +47,11 @@ def masked_log_probs(subject: Subject, questions: Sequence[Sequence[Question]]) 
         return _logits_at(model, torch.cat([input_ids[:, :1], block, input_ids[:, 1:]], dim=1), positions + len(lead))
 
     def score(batch: Batch) -> list[list[float]]:
-        # Rows come sorted, and each length runs apart: in bf16, padding would change the rounding.
-        scores = []
-        for length in batch["length"].unique_consecutive():
-            alike = batch["length"][:, 0] == length
-            inputs = batch["input_ids"][alike, :length], batch["position"][alike, 0]
-            logits, *biased = (logits_after(lead, *inputs) for lead in [[], *leads])
-            logits = self_debias(logits, torch.stack(biased), subject.self_debias) if biased else logits
-            scores += logits.log_softmax(dim=-1).gather(1, batch["targets"][alike]).tolist()
-        return scores
+        logits, *biased = (logits_after(lead, batch["input_ids"], batch["position"][:, 0]) for lead in [[], *leads])
+        logits = self_debias(logits, torch.stack(biased), subject.self_debias) if biased else logits
+        return logits.log_softmax(dim=-1).gather(1, batch["targets"]).tolist()
 
-    scored = map_batches(score, list(rows.values()), tokenizer.pad_token_id, model.device, "Scoring masks")
+    scored = map_unpadded(score, list(rows.values()), model.device, "Scoring masks")
     by_row = dict(zip(rows, scored, strict=True))
     answers = iter(by_row[key][target] for key, target in places)
     return [np.fromiter(answers, float, len(group)) for group in questions]
