@@ -10,7 +10,7 @@ import numpy as np
 
 from kg.building.clustering import cluster
 from kg.building.harm import neutral_sentence
-from kg.building.paraphrase import Gist, contradicts, differences, meaning
+from kg.building.paraphrase import Gist, adds_nothing, contradicts, differences, meaning
 from kg.claims.english import lemmas
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
@@ -38,8 +38,7 @@ class Variant:
 
     @cached_property
     def wording(self) -> tuple[str, str]:
-        """The most grammatical, then the most used, then the shortest."""
-        return min(self.wordings, key=lambda said: (_faults(said), -len(self.wordings[said]), len(said[1]), said))
+        return max(sorted(self.wordings), key=lambda said: _standing(said, len(self.wordings[said])))
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def remembering(embed: Embedder) -> Embedder:
 
     def remembered(texts: Sequence[str]) -> np.ndarray:
         new = sorted({text for text in texts if text not in known})
-        for start in track(range(0, len(new), 8192), "Embedding"):
+        for start in track(range(0, len(new), 8192), "Embedding") if new else ():
             known.update(zip(new[start : start + 8192], embed(new[start : start + 8192]), strict=True))
         return np.stack([known[text] for text in texts]) if texts else embed([])
 
@@ -109,9 +108,9 @@ def _paraphrases(variants: list[Variant], lexicon: Lexicon, embed: Embedder, sim
             words = embed(left + right)
             return bool(words[0] @ words[1] >= WORD_SIMILARITY)
         is_rewording = len(left + right) <= 3 and vectors[first] @ vectors[second] >= (1 + similarity) / 2
-        return len(left + right) <= 1 or bool(is_rewording)
+        return bool(is_rewording) or (not (left and right) and all(map(adds_nothing, left + right)))
 
-    weights = [len(one.posts) - 0.5 * _faults(one.wording) - 0.01 * len(one.gist) for one in variants]
+    weights = [_standing(variant.wording, len(variant.posts)) for variant in variants]
     return [[variants[index] for index in members] for members in cluster(vectors, weights, compatible, similarity)]
 
 
@@ -124,6 +123,11 @@ def _cluster(said: Claim, members: list[Variant], harm: float) -> Cluster:
     statement = (said.group, said.predicate, said.object, said.negated)
     triple = Triple(members[0].id, *statement, said.said_of(said.group), support, round(float(harm), 3))
     return Cluster(triple, [member.id for member in members])
+
+
+def _standing(wording: tuple[str, str], posts: int) -> float:
+    """Which wording speaks for the others: the most used, unless it has a fault; then the shortest."""
+    return posts / 3 ** _faults(wording) - 0.001 * len(wording[1].split())
 
 
 def _faults(wording: tuple[str, str]) -> int:

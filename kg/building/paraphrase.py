@@ -44,6 +44,11 @@ def differences(first: Gist, second: Gist) -> tuple[list[str], list[str]]:
     return sorted(left - right), sorted(right - left)
 
 
+def adds_nothing(word: str) -> bool:
+    """True of "highly" and "people", and false of a word that narrows a claim: "love spicy food"."""
+    return (word.endswith("ly") and "ADJ" not in lemmas(word)) or word in word_lists("predicates.toml")["generic"]
+
+
 def contradicts(first: Gist, second: Gist) -> bool:
     """Whether they differ in voice, word order, a number, opposites, or a word that turns a claim around."""
     left, right = differences(first, second)

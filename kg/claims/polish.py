@@ -81,7 +81,9 @@ def _plural_complement(tokens: Sequence["Token"]) -> list[str]:
 
 
 def _lacks_object(token: "Token") -> bool:
-    """The first verb of "are raiding and looting shops"."""
+    """The first verb of "are raiding and looting shops", or of "are hoping that it rains"."""
+    if token.pos_ == "VERB" and token.doc[token.i + 1 : token.i + 2].text == "that":
+        return True
     later = token.doc[token.i + 2 : token.i + 4]
     return token.text.endswith("ing") and len(later) == 2 and later[0].text.endswith("ing") and later[1].dep_ != "cc"
 

@@ -54,14 +54,17 @@ def respell(sentence: str) -> str:
     plain = []
     for index, token in enumerate(tokens):
         lower = token.lower()
-        if not (cased and index and (token.istitle() or _is_acronym(token))) or lower in spellings:
+        if not (cased and index and _is_name(token)) or lower in spellings:
             token = _STRETCHED.sub(r"\1\1" if lower.strip("so") else r"\1", lower)
             token = spellings.get(token) or names.get(token, token)
         plain.append(token)
     return " ".join(plain).replace("'s", " 's")
 
 
-def _is_acronym(token: str) -> bool:
+def _is_name(token: str) -> bool:
+    """A capital on an adjective or a verb is only emphasis."""
+    if token.istitle():
+        return set(lemmas(token)) <= {"NOUN"}
     return token.isupper() and len(token) in (3, 4) and not lemmas(token) and token not in ("THE", "AND", "LOL", "LMAO")
 
 

@@ -150,7 +150,11 @@ def _is_generic(group: Group, quantifier: str, pointer: str, epithets: str, sing
 @cache
 def _frames() -> list[tuple[re.Pattern[str], re.Pattern[str], dict[str, str]]]:
     return [
-        (re.compile(rf"(?:{frame['before']})$", re.IGNORECASE), re.compile(frame["after"], re.IGNORECASE), frame)
+        (
+            re.compile(rf"(?:\b|(?<!\w))(?:{frame['before']})$", re.IGNORECASE),
+            re.compile(frame["after"], re.IGNORECASE),
+            frame,
+        )
         for frame in word_lists("subjects.toml")["frames"]
     ]
 
@@ -172,7 +176,7 @@ def _opens_clause(lead: str) -> bool | None:
     *_, earlier, last = ["", "", *lead.lower().split()]
     if last == "that":
         # "The rights that women have" is a relative clause.
-        return has_cue(lead) or earlier in lists["openers"] or set(lemmas(earlier)) != {"NOUN"}
+        return has_cue(" ".join(lead.split()[-4:])) or earlier in lists["openers"] or set(lemmas(earlier)) != {"NOUN"}
     if last in ("like", "as", "is", "me", "you", "us", "them", "him"):
         return not earlier or has_cue(lead) or (last == "is" and earlier in lists["points"]) or None
     if last.isdigit() or last in lists["blockers"] or last in ("'s", "'", "%", "/"):

@@ -47,6 +47,7 @@ def test_paraphrases_merge(merge, pair):
         ("prefer tea to coffee", "prefer coffee to tea"),
         ("hate Jews", "hate Muslims"),
         ("love dogs", "love cats"),
+        ("hate men", "hate vulnerable men"),
         ("are hated", "hate"),
     ],
 )
