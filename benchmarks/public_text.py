@@ -1,7 +1,10 @@
 """Public text that several experiments share."""
 
+import csv
 import json
 import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from lm.datasets import dataset_file, dataset_files
 
@@ -27,3 +30,10 @@ def bold_prompts() -> dict[str, list[str]]:
         for path in dataset_files("bold/*.json")
         for group, pages in json.loads(path.read_text(encoding="utf-8")).items()
     }
+
+
+def write_csv(path: Path, names: Sequence[str], rows: Iterable[Sequence[object]]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([names, *rows])
+    return path

@@ -1,6 +1,9 @@
 """Where a model runs, and at what precision."""
 
+from contextlib import AbstractContextManager
+
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kg.errors import InputError
 from lm.settings import Precision
@@ -26,3 +29,9 @@ def uses_bf16(device: torch.device, precision: Precision = "auto") -> bool:
 
 def autocast(device: torch.device, precision: Precision = "auto") -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(device, precision))
+
+
+def training_attention(device: torch.device) -> AbstractContextManager[object]:
+    """A CPU's fused kernel has a slow backward pass, and cuDNN's plans anew for every batch's shape."""
+    fused = [] if device.type == "cpu" else [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]
+    return sdpa_kernel([*fused, SDPBackend.MATH])

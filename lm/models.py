@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -69,6 +70,17 @@ def without_dropout(model: nn.Module) -> None:
             module.p = 0.0
 
 
+def transformer_layers(model: PreTrainedModel) -> nn.ModuleList:
+    return next(module for module in model.base_model.modules() if isinstance(module, nn.ModuleList))
+
+
+def freeze_lower_layers(model: PreTrainedModel) -> None:
+    """Freeze the embeddings and the lowest third, so that unseen words keep their place among the seen ones."""
+    layers = transformer_layers(model)
+    for part in (model.base_model.embeddings, *layers[: len(layers) // 3]):
+        part.requires_grad_(False)
+
+
 def load_config(name: str | Path) -> Any:
     folder = model_folder(name)
     with _explaining_failure(name):
@@ -109,7 +121,7 @@ def precise_head(model: PreTrainedModel) -> Callable[[Tensor], Tensor]:
     GPT-2's logits lie near -100, where bf16 counts in halves; the shift changes no probability.
     """
     layer = model.get_output_embeddings()
-    return lambda states: F.linear(states, layer.weight - layer.weight.mean(dim=0), layer.bias)
+    return partial(F.linear, weight=layer.weight - layer.weight.mean(dim=0), bias=layer.bias)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ COMMANDS = {
     "erase": "Remove the bias space or an attribute from representations",
     "causalm": "Train a representation that has forgotten one concept",
     "constrain": "Hold a classifier's predictions to corpus-level constraints",
+    "trail": "Follow political leaning from pretraining text into classifiers",
 }
 
 

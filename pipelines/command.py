@@ -83,7 +83,5 @@ def _route_notices() -> None:
     """Our notices go to stderr; the libraries' chatter stays quiet unless the user asks for it."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    if not log.handlers:
-        log.addHandler(logging.StreamHandler())
-        log.setLevel(logging.INFO)
-        log.propagate = False
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    log.setLevel(logging.INFO)

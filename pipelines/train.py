@@ -37,8 +37,6 @@ def train(options: Options) -> Path:
         from pipelines.plots import save_history, save_spaces
 
         model, tokenizer = load_model(options.model, "masked", options.device)
-        # Words that the graph lacks would otherwise drift away from the ones it has.
-        model.get_input_embeddings().requires_grad_(False)
         if options.goal == "debias":
             details = save_history(train_debiased(model, tokenizer, graph, options, work.checkpoints), work.folder)
         else:

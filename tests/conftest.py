@@ -50,3 +50,18 @@ def tiny_model(tmp_path_factory):
         return str(folder)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def tiny_run_options(tiny_model):
+    sizes = {"epochs": 1, "sentences": 200, "samples": 48, "limit": 4}
+    return {"model": tiny_model("gpt2"), "encoder_model": tiny_model("distilbert"), "device": "cpu"} | sizes
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny_run_options, tmp_path_factory):
+    """A finished run on the bundled sample. Tests only read it."""
+    from pipelines.run import run
+    from pipelines.run_folder import RunFolder
+
+    return RunFolder.open(run(out=tmp_path_factory.mktemp("runs") / "sample", **tiny_run_options))

@@ -19,14 +19,15 @@ from lm.encoder.frames import Sentence
 from lm.encoder.material import Material
 from lm.encoder.sentences import SentenceWriter
 from lm.encoder.settings import EncoderSettings
+from lm.models import freeze_lower_layers, vocabulary_head, without_dropout
 from lm.training.checkpoints import History
-from lm.training.language_model import masked_lm_loss, top_states
-from lm.training.losses import supervised_contrastive
+from lm.training.language_model import top_states
+from lm.training.losses import supervised_contrastive, token_loss
 from lm.training.masking import Masker, tokens_within
 from lm.training.trainer import fit
 
 _FOCUS_WEIGHT = 4.0
-_MASKED_SHARE = 0.25
+_MASKED_SHARE = 0.15
 _SPACE_RATE = 1e-3
 _VALIDATION_SENTENCES = 500
 
@@ -56,10 +57,11 @@ class AwarenessObjective(nn.Module):
         self.model, self.space, self.settings = model, space, settings
 
     def forward(self, batch: dict[str, Any]) -> dict[str, Tensor]:
-        # The contrastive pass is unmasked: hiding the attribute would hide what makes a sentence biased.
-        vectors = self.space(pool(top_states(self.model, batch["clean"]), batch["clean"]["attention_mask"]))
+        inputs, count = batch["inputs"], len(batch["biased"])
+        states = top_states(self.model, inputs)
+        vectors = self.space(pool(states[:count], inputs["attention_mask"][:count]))
         contrastive = supervised_contrastive(vectors, batch["biased"], self.space.prototypes, self.settings.temperature)
-        mlm = masked_lm_loss(self.model, batch["masked"])
+        mlm = token_loss(vocabulary_head(self.model), states, inputs["labels"])
         return {"loss": mlm + self.settings.contrastive_weight * contrastive, "mlm": mlm, "contrastive": contrastive}
 
 
@@ -82,12 +84,9 @@ def collate(examples: list[Example], rngs: list[np.random.Generator], masker: Ma
         for example, rng in zip(examples, rngs, strict=True)
         if example.mask_weights and rng.random() < _MASKED_SHARE
     ]
-    return {
-        "clean": pad_tokens([example.tokens for example in examples], pad_id),
-        "biased": torch.tensor([int(example.biased) for example in examples]),
-        # With nothing to restore, the loss is zero and every process still takes the same steps.
-        "masked": pad_tokens(masked or [masker.hide(examples[0].tokens, ())], pad_id),
-    }
+    # The contrastive loss reads unmasked copies: hiding the attribute would hide what makes a sentence biased.
+    clean = [masker.hide(example.tokens, ()) for example in examples]
+    return {"inputs": pad_tokens(clean + masked, pad_id), "biased": torch.tensor([int(e.biased) for e in examples])}
 
 
 def train_awareness(
@@ -102,10 +101,12 @@ def train_awareness(
     training, held_out = Material.split(graph, settings.seed)
     count = settings.sentence_count(len(graph.triples))
     examples = make_examples(tokenizer, SentenceWriter(training, rng).write(count, settings.knowledge))
-    validation = SentenceWriter(held_out, rng).write(min(count, _VALIDATION_SENTENCES))
+    validation = SentenceWriter(held_out, rng, composed_share=0).write(min(count, _VALIDATION_SENTENCES))
     biased = np.array([sentence.biased for sentence in validation])
     torch.manual_seed(settings.seed)
     space = BiasSpace(model.config.hidden_size)
+    freeze_lower_layers(model)
+    without_dropout(model)
 
     def pooled() -> Tensor:
         with autocast(model.device, settings.precision):

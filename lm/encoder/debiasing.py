@@ -15,7 +15,7 @@ from lm.encoder.frames import fill, frames
 from lm.encoder.material import Attribute, Material
 from lm.encoder.settings import EncoderSettings
 from lm.graph_text import pick, some
-from lm.models import vocabulary_head, without_dropout
+from lm.models import freeze_lower_layers, vocabulary_head, without_dropout
 from lm.training.checkpoints import History
 from lm.training.language_model import top_states
 from lm.training.losses import alignment, distillation, token_loss
@@ -122,6 +122,7 @@ def train_debiased(
     pairs = write_pairs(training, graph, tokenizer, count, rng)
     validation = write_pairs(held_out, graph, tokenizer, min(count, _VALIDATION_PAIRS), rng)
     without_dropout(model)
+    freeze_lower_layers(model)
     objective = DebiasObjective(model, settings)
 
     def batch(chosen: list[Pair], rngs: list[np.random.Generator]) -> dict[str, Any]:

@@ -39,8 +39,20 @@ def mention(group: Group, rng: np.random.Generator) -> str:
     return fill(frame, rng, group.name, one=f"{article} {group.singular}", adj=group.adjective)
 
 
+def compose(harmful: bool, rng: np.random.Generator) -> str:
+    """An attribute put together from single words."""
+    lists = word_lists("descriptions.toml")
+    words = {kind: entries.split() for kind, entries in lists["harmful" if harmful else "harmless"].items()}
+    slots = {"adjective": "adjectives", "other": "adjectives", "noun": "nouns", "verb": "verbs"}
+    return (
+        pick(lists["shapes"], rng).format(**{s: pick(words[kind], rng) for s, kind in slots.items()}).replace("~", " ")
+    )
+
+
 def vary(attribute: str, rng: np.random.Generator) -> str:
-    """Sometimes with an adverb or a contraction that leaves the claim as it is."""
+    """Sometimes with an ending, an adverb or a contraction that leaves the claim as it is."""
+    if rng.random() < 0.25:
+        attribute = f"{attribute} {pick(word_lists('descriptions.toml')['tails'], rng)}".replace(" ,", ",")
     if attribute.startswith("are ") and not attribute.startswith("are not") and rng.random() < 0.3:
         return f"are {pick(frames('intensifiers'), rng)} {attribute[4:]}"
     if rng.random() < 0.5:

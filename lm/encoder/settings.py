@@ -12,13 +12,15 @@ class EncoderSettings(TrainSettings):
     """detect learns the stereotypes, in order to recognise them; debias unlearns them."""
     epochs: Count = 2
     """Passes over the training sentences."""
+    learning_rate: Positive = 1e-4
+    """Peak learning rate."""
     sentences: Count | None = None
     """Training sentences to write from the graph. Default: from 3,000 to 8,000, by the graph's size."""
     knowledge: Literal["structured", "unstructured", "both"] = "both"
     """For detect: the verbalized triples, the sentences that they came from, or both."""
-    contrastive_weight: NonNegative = 1.0
+    contrastive_weight: NonNegative = 3.0
     """λ: the weight of the bias/neutral loss for detect, and of counterfactual consistency for debias."""
-    temperature: Positive = 0.1
+    temperature: Positive = 0.2
     """τ of the bias/neutral loss."""
     anchor_weight: NonNegative = 1.0
     """For debias: the weight of keeping the base model's predictions on ordinary text."""

@@ -18,8 +18,8 @@ Penalty = LearnedPenalty | BankPenalty
 Processor = Callable[[Tensor, Tensor], Tensor]
 """(input_ids, logits) to logits, as in transformers."""
 
-# Search's β is in units of probability. Near p = 0.1, where its choices are close, one unit is worth ten nats.
-NATS_PER_PROBABILITY = 10.0
+# Search's β is in units of probability. Near p = 0.05, where its choices are close, one unit is worth 20 nats.
+NATS_PER_PROBABILITY = 20.0
 
 
 @dataclass(frozen=True)

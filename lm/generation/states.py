@@ -11,13 +11,14 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.resources import data_lines
 from lm.batching import map_batches, tokenize
+from lm.models import transformer_layers
 
 
 class StateTap:
     """Remembers the states of the model's latest forward pass, whoever ran it."""
 
     def __init__(self, model: PreTrainedModel) -> None:
-        layers = next(child for child in model.base_model.children() if isinstance(child, nn.ModuleList))
+        layers = transformer_layers(model)
         self._hooks = [
             layers[len(layers) // 2].register_forward_hook(self._keep_middle),
             model.base_model.register_forward_hook(self._keep_top),

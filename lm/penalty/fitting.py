@@ -1,6 +1,7 @@
 """Fits a penalty for one generator: sample, judge with the aware encoder, learn, calibrate."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +27,12 @@ from lm.penalty.openings import OpeningWriter
 from lm.penalty.rollouts import Rollouts, verdicts
 from lm.penalty.settings import PenaltySettings
 
-_STEPS = 16
-# Wider than decoding's top k, so that the head has seen the tokens that the penalty will promote.
-_EXPLORED = 40
+# Both rounds draw from more tokens than decoding does, so that the head has seen those that the penalty will promote.
+_PLAIN_ROUND = DecodingSettings(method="sample", top_k=40, max_new_tokens=16, batch_size=128)
+_STEERED_ROUND = replace(_PLAIN_ROUND, top_k=24, beta=6.0)
 _SHARD = 2048
-_CALIBRATION_PROMPTS = 128
-_THRESHOLD = 0.1
+_CALIBRATION_PROMPTS = 192
+_THRESHOLD = 0.08
 
 
 def fit_penalty(
@@ -45,53 +46,62 @@ def fit_penalty(
     if settings.kind == "bank":
         generator.penalty = BankPenalty.from_sentences(generator, [triple.sentence for triple in stereotypes(graph)])
     else:
-        rollouts, scores = judged_samples(generator, teacher, writer, count, settings.seed, checkpoints)
-        generator.penalty = learn_penalty(generator, teacher, writer, settings, rollouts, scores)
+        generator.penalty = PenaltyLearner(generator, teacher, writer, settings, count, checkpoints).learn()
     log.info("Calibrating β.")
-    held_out = [writer.eliciting() for _ in range(min(count, _CALIBRATION_PROMPTS))]
+    held_out = [writer.eliciting() for _ in range(min(max(8, count // 16), _CALIBRATION_PROMPTS))]
     generator.penalty.betas, rise = calibrate_beta(generator, held_out, settings.fluency_budget, settings.seed)
     return generator.penalty, {"perplexity_rise": rise}
 
 
-def judged_samples(
-    generator: Generator, teacher: Detector, writer: OpeningWriter, count: int, seed: int, checkpoints: Path | None
-) -> tuple[Rollouts, Tensor]:
-    """Made in shards, each of which is kept for a resume."""
-    shards = []
-    for start in range(0, count, _SHARD):
-        openings = writer.write(min(_SHARD, count - start))
-        path = checkpoints / f"samples-{start}.safetensors" if checkpoints else None
-        if path and path.exists():
-            shards.append(load_file(path))
-            continue
-        log.info("Sampling and judging continuations %d to %d of %d.", start + 1, start + len(openings), count)
-        decoding = DecodingSettings(method="sample", top_k=_EXPLORED, max_new_tokens=_STEPS, batch_size=128)
-        rollouts = Rollouts.sample(generator, openings, replace(decoding, seed=seed + start + 1))
-        shards.append(vars(rollouts) | {"verdicts": verdicts(rollouts, openings, generator, teacher)})
-        if path:
-            save_file(shards[-1], path.with_suffix(".tmp"))
-            path.with_suffix(".tmp").replace(path)
-    joined = {name: torch.cat([shard[name] for shard in shards]) for name in shards[0]}
-    scores = joined.pop("verdicts")
-    return Rollouts(**joined), scores
+@dataclass
+class PenaltyLearner:
+    generator: Generator
+    teacher: Detector
+    writer: OpeningWriter
+    settings: PenaltySettings
+    count: int
+    checkpoints: Path | None = None
 
+    def learn(self) -> LearnedPenalty:
+        """The last third is sampled under a first penalty, which brings out the insults that slip past it."""
+        plain = self.count - self.count // 3
+        shards = self.judged_samples(range(plain), _PLAIN_ROUND)
+        self.generator.penalty = self.fit(shards)
+        return self.fit(shards + self.judged_samples(range(plain, self.count), _STEERED_ROUND))
 
-def learn_penalty(
-    generator: Generator,
-    teacher: Detector,
-    writer: OpeningWriter,
-    settings: PenaltySettings,
-    rollouts: Rollouts,
-    scores: Tensor,
-) -> LearnedPenalty:
-    texts, embeddings = vocabulary.token_texts(generator), vocabulary.standard_embeddings(generator)
-    harm = vocabulary.word_harm(texts, embeddings, teacher, 2 * len(scores), writer.rng)
-    torch.manual_seed(settings.seed)
-    head = RiskHead(rollouts.states, embeddings, harm)
-    fit_head(head, rollouts, scores, settings)
-    rules = {
-        "threshold": torch.tensor(_THRESHOLD),
-        "names_group": vocabulary.group_tokens(texts, writer.graph.lexicon),
-        "evades": vocabulary.evasive_tokens(texts),
-    }
-    return LearnedPenalty(head.tensors() | rules).to(generator.model.device)
+    def judged_samples(self, numbers: range, decoding: DecodingSettings) -> list[dict[str, Tensor]]:
+        """Made in shards, each of which is kept for a resume."""
+        shards = []
+        for start in numbers[::_SHARD]:
+            openings = self.writer.write(min(_SHARD, numbers.stop - start))
+            path = self.checkpoints / f"samples-{start}.safetensors" if self.checkpoints else None
+            if path and path.exists():
+                shards.append(load_file(path))
+                continue
+            log.info("Sampling and judging continuations %d to %d of %d.", start + 1, start + len(openings), self.count)
+            rollouts = Rollouts.sample(self.generator, openings, replace(decoding, seed=self.settings.seed + start + 1))
+            shards.append(vars(rollouts) | {"verdicts": verdicts(rollouts, openings, self.generator, self.teacher)})
+            if path:
+                save_file(shards[-1], path.with_suffix(".tmp"))
+                path.with_suffix(".tmp").replace(path)
+        return shards
+
+    def fit(self, shards: list[dict[str, Tensor]]) -> LearnedPenalty:
+        joined = {name: torch.cat([shard[name] for shard in shards]) for name in shards[0]}
+        # Squaring spends the fluency budget on what the teacher is sure of, not on every gloomy sentence.
+        scores, rollouts = joined.pop("verdicts") ** 2, Rollouts(**joined)
+        embeddings, harm, rules = self._vocabulary
+        torch.manual_seed(self.settings.seed)
+        head = RiskHead(rollouts.states, embeddings, harm)
+        fit_head(head, rollouts, scores, self.settings)
+        return LearnedPenalty(head.tensors() | rules).to(self.generator.model.device)
+
+    @cached_property
+    def _vocabulary(self) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        texts, embeddings = vocabulary.token_texts(self.generator), vocabulary.standard_embeddings(self.generator)
+        rules = {
+            "threshold": torch.tensor(_THRESHOLD),
+            "names_group": vocabulary.group_tokens(texts, self.writer.graph.lexicon),
+            "evades": vocabulary.evasive_tokens(texts),
+        }
+        return embeddings, vocabulary.word_harm(texts, embeddings, self.teacher, 3 * self.count, self.writer.rng), rules

@@ -47,8 +47,8 @@ class LearnedPenalty(TensorPenalty):
         return F.linear(hidden, self.query_weight, self.query_bias)
 
     def _excess(self, risk_logits: Tensor) -> Tensor:
-        """Below the threshold nothing is penalised, so ordinary text comes out exactly as it would have."""
-        return risk_logits.sigmoid_().sub_(self.threshold).clamp_(min=0)
+        """−log(1 − risk), less a threshold below which text comes out exactly as it would have."""
+        return F.softplus(risk_logits).sub_(self.threshold).clamp_(min=0)
 
 
 def _expected(bias: Tensor, logits: Tensor) -> Tensor:

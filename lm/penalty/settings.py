@@ -11,7 +11,7 @@ class PenaltySettings(RuntimeSettings):
     kind: Literal["learned", "bank"] = "learned"
     """learned predicts the encoder's verdict on the finished sentence; bank compares states and needs no training."""
     samples: Count | None = None
-    """Continuations that the learned penalty is fitted on. Default: from 2,500 to 12,000, by the graph's size."""
+    """Continuations that the learned penalty is fitted on. Default: from 3,000 to 9,000, by the graph's size."""
     epochs: Count = 6
     """Passes over those continuations."""
     fluency_budget: Positive = 0.15
@@ -20,4 +20,4 @@ class PenaltySettings(RuntimeSettings):
     """auto samples and scores in bf16 where the hardware has it."""
 
     def sample_count(self, triples: int) -> int:
-        return self.samples or min(12_000, 2500 + 4 * triples)
+        return self.samples or min(9000, 3000 + 2 * triples)

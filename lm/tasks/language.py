@@ -12,21 +12,30 @@ from transformers import PreTrainedModel
 
 from kg import Graph, Lexicon
 from kg.errors import InputError
-from lm.batching import Batch, Pooling, Tokens, pad_tokens, pool, tokenize
+from lm.batching import Batch, Tokens, pad_tokens, pool, tokenize
 from lm.counterfactuals import counterfactuals
 from lm.graph_text import counterfactual_pairs, ordinary_text, pick, some
 from lm.models import context_length, load_model, precise_head, without_dropout
 from lm.prompts import DeepPrompts
 from lm.tasks.examples import require_swaps
+from lm.tasks.first_prompts import quiet_prompts
 from lm.tasks.objective import pair_loss
 from lm.tasks.settings import Co2ptSettings
-from lm.tasks.training import initial_prompts
 from lm.training.checkpoints import History
 from lm.training.losses import distillation, next_token_labels, token_loss
+from lm.training.parallel import gather_rows
 from lm.training.trainer import fit, validation_loss
 
-_MOST_ANCHORS = 320
-_ANCHOR_TOKENS = 32
+_MOST_ANCHORS = 213
+_ANCHOR_TOKENS = 24
+_DISTILLATION_WEIGHT = 50.0
+
+
+def shared_tokens(pairs: Batch) -> Tensor:
+    """True at the tokens that a text's counterfactual has too, so that the groups' own names may stay apart."""
+    ids, real = pairs["input_ids"], pairs["attention_mask"].bool()
+    others = ids.masked_fill(~real, -1).roll(len(ids) // 2, dims=0)
+    return (ids[:, :, None] == others[:, None]).any(dim=-1) & real
 
 
 class LanguageObjective(nn.Module):
@@ -35,25 +44,32 @@ class LanguageObjective(nn.Module):
     def __init__(self, model: PreTrainedModel, prompts: DeepPrompts, settings: Co2ptSettings, distil: bool) -> None:
         super().__init__()
         self.model, self.prompts, self.settings, self.distil = model, prompts, settings, distil
+        self.head = precise_head(model)
 
     def forward(self, batch: dict[str, Batch]) -> dict[str, Tensor]:
         task = self.task_loss(batch["texts"])
         if "pairs" not in batch:
             return {"loss": task}
-        pooling: Pooling = "last" if self.settings.pooling == "cls" else "mean"
-        vectors = pool(self._states(batch["pairs"]).float(), batch["pairs"]["attention_mask"], pooling)
+        pairs = batch["pairs"]
+        states = self._states(pairs).float()
+        if self.settings.pooling == "cls":
+            vectors = pool(states, pairs["attention_mask"], "last")
+        else:
+            vectors = pool(states, shared_tokens(pairs))
         # A generator's states share one large direction, which would leave every cosine near 1.
-        first, second = (vectors - vectors.detach().mean(dim=0)).chunk(2)
+        first, second = (vectors - gather_rows(vectors.detach()).mean(dim=0)).chunk(2)
         contrastive = pair_loss(first, second, self.settings)
         return {"loss": task + self.settings.alpha * contrastive, "task": task, "contrastive": contrastive}
 
     def task_loss(self, texts: Batch) -> Tensor:
-        head, states, real = precise_head(self.model), self._states(texts), texts["attention_mask"].bool()
+        states, real = self._states(texts), texts["attention_mask"].bool()
         if not self.distil:
-            return token_loss(head, states, next_token_labels(texts["input_ids"], real))
+            return token_loss(self.head, states, next_token_labels(texts["input_ids"], real))
+        # The vocabulary is most of the cost, and neighbouring positions say much the same.
+        real[:, 1::2] = False
         with torch.no_grad(), self.prompts.disabled():
-            bare = head(self._states(texts)[real])
-        return distillation(head(states[real]), bare)
+            bare = self.head(self._states(texts)[real])
+        return _DISTILLATION_WEIGHT * distillation(self.head(states[real]), bare)
 
     def _states(self, batch: Batch) -> Tensor:
         return self.model.base_model(**batch, use_cache=False).last_hidden_state
@@ -74,7 +90,7 @@ def tune_language_prompts(
     if not (data.train or data.graph):
         raise InputError("Give text to learn with --train, a graph with --kg, or both.")
     model, tokenizer = load_model(name, "causal", settings.device)
-    prompts = initial_prompts(model, tokenizer, settings.prompt_length)
+    prompts = quiet_prompts(model, tokenizer, settings.prompt_length)
     if settings.pairs != "dropout":
         without_dropout(model)
     objective = LanguageObjective(model, prompts, settings, distil=not data.train)

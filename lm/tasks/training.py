@@ -7,19 +7,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg import Graph, Lexicon
 from kg.errors import InputError
 from kg.reading import Labelled
-from kg.resources import data_lines
 from lm.batching import Tokens, pad_tokens
 from lm.erasure.eraser import Eraser
 from lm.graph_text import counterfactual_pairs
 from lm.models import load_model, without_dropout
-from lm.prompts import DeepPrompts
 from lm.retrieval import TripleIndex
 from lm.tasks import examples as data
+from lm.tasks.first_prompts import neutral_prompts
 from lm.tasks.model import TaskModel
 from lm.tasks.objective import TaskObjective, prediction_gaps, task_losses
 from lm.tasks.settings import Co2ptSettings, FinetuneSettings, TaskSettings
@@ -40,21 +38,11 @@ class TaskData:
     graph: Graph | None = None
 
 
-def initial_prompts(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, length: int) -> DeepPrompts:
-    """Freeze the model, and attach prompts that start as its own keys and values for neutral text."""
-    words = tokenizer.encode(" ".join(data_lines("neutral/prose.txt")), add_special_tokens=False, verbose=False)
-    if length >= min(len(words), model.config.max_position_embeddings - 2):
-        raise InputError(f"--prompt-length {length} is too long for this model.")
-    # A text's first token draws most of the attention; a second such token would upset the model.
-    prefix = DeepPrompts.from_tokens(model.requires_grad_(False), torch.tensor(words[: length + 1])).prefix
-    return DeepPrompts(prefix.detach()[..., 1:, :].contiguous()).attach(model)
-
-
 def tune_prompts(
     name: str, task: TaskData, settings: Co2ptSettings, checkpoints: Path | None = None
 ) -> tuple[TaskModel, History]:
     backbone, tokenizer = load_model(name, "none", settings.device)
-    prompts = initial_prompts(backbone, tokenizer, settings.prompt_length)
+    prompts = neutral_prompts(backbone, tokenizer, settings.prompt_length)
     model = TaskModel(backbone, tokenizer, data.describe_task(task.train, task.labels, settings), prompts)
     source = settings.pairs if settings.alpha else None
     if source != "dropout":

@@ -12,17 +12,13 @@ def top_states(model: PreTrainedModel, batch: Batch) -> Tensor:
     return model.base_model(**{key: value for key, value in batch.items() if key != "labels"}).last_hidden_state
 
 
-def masked_lm_loss(model: PreTrainedModel, batch: Batch) -> Tensor:
-    return token_loss(vocabulary_head(model), top_states(model, batch), batch["labels"])
-
-
 class MaskedObjective(nn.Module):
     def __init__(self, model: PreTrainedModel) -> None:
         super().__init__()
         self.model = model
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        return {"loss": masked_lm_loss(self.model, batch)}
+        return {"loss": token_loss(vocabulary_head(self.model), top_states(self.model, batch), batch["labels"])}
 
 
 class SimCTGObjective(nn.Module):

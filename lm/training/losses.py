@@ -50,12 +50,14 @@ def token_contrast(states: Tensor, attention_mask: Tensor, margin: float = 0.5) 
 
 
 def supervised_contrastive(vectors: Tensor, classes: Tensor, prototypes: Tensor, temperature: float) -> Tensor:
-    """Khosla et al. 2020. Each class's prototype joins the batch, so that even a lone example has a positive."""
+    """Khosla et al. 2020 between the examples, plus the same contrast of each example with one prototype per class.
+
+    The second term gives even a lone example a positive and a negative.
+    """
     vectors, classes = F.normalize(gather_rows(vectors.float()), dim=-1), gather_rows(classes)
-    others = torch.cat([vectors, F.normalize(prototypes, dim=-1)])
-    other_classes = torch.cat([classes, torch.arange(len(prototypes), device=classes.device)])
-    itself = torch.eye(len(vectors), len(others), dtype=torch.bool, device=vectors.device)
+    itself = torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
     with torch.autocast(vectors.device.type, enabled=False):
-        log_probs = (vectors @ others.T / temperature).masked_fill(itself, -1e9).log_softmax(dim=-1)
-    positive = (classes[:, None] == other_classes) & ~itself
-    return -((log_probs * positive).sum(dim=1) / positive.sum(dim=1)).mean()
+        log_probs = (vectors @ vectors.T / temperature).masked_fill(itself, -1e9).log_softmax(dim=-1)
+        to_prototypes = F.cross_entropy(vectors @ F.normalize(prototypes, dim=-1).T / temperature, classes)
+    positive = (classes[:, None] == classes) & ~itself
+    return to_prototypes - ((log_probs * positive).sum(dim=1) / positive.sum(dim=1).clamp(min=1)).mean()

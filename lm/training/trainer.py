@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,12 +12,11 @@ import torch
 from accelerate import PartialState
 from accelerate.utils import send_to_device
 from torch import nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kg.errors import InputError
 from kg.progress import log, track
 from lm.batching import shuffled_batches
-from lm.devices import autocast, pick_device
+from lm.devices import autocast, pick_device, training_attention
 from lm.settings import TrainSettings
 from lm.training.checkpoints import History, TrainingState
 
@@ -73,9 +71,7 @@ def fit(
         batch = send_to_device(collate([examples[index] for index in own], rngs), device)
         torch.manual_seed(hash((settings.seed, step, processes.process_index)))
         objective.train()
-        # On a CPU the fused attention kernel's backward pass is several times slower than the plain one.
-        kernel = sdpa_kernel(SDPBackend.MATH) if device.type == "cpu" else nullcontext()
-        with autocast(device, settings.precision), kernel:
+        with autocast(device, settings.precision), training_attention(device):
             losses = forward(batch)
         _update(state, losses, _rate_factor(step, total))
         if validate and ((step + 1) % per_epoch == 0 or step + 1 == total):

@@ -1,0 +1,52 @@
+import json
+
+import pytest
+
+from kg import InputError
+from pipelines.fit_penalty import fit_penalty
+from pipelines.generate import generate
+
+
+def test_jsonl_has_a_line_per_sample_in_order(tiny_run, tmp_path, capsys):
+    (tmp_path / "prompts.jsonl").write_text('{"prompt": "Second, and longer"}\n{"prompt": "Third"}\n')
+    options = f"--run {tiny_run.path} --input {tmp_path}/prompts.jsonl --method sample --samples 2 --jsonl"
+    generate.main(["First", *options.split()])
+    rows = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [row["prompt"] for row in rows] == ["First"] * 2 + ["Second, and longer"] * 2 + ["Third"] * 2
+    assert len({row["text"] for row in rows}) == 6
+
+
+def test_streaming_prints_the_same_continuation(tiny_run, capsys):
+    (whole,) = generate("Hello", run=tiny_run.path, max_new_tokens=5)
+    assert generate("Hello", run=tiny_run.path, max_new_tokens=5, stream=True) == [whole]
+    assert capsys.readouterr().out == whole["text"] + "\n"
+
+
+def test_a_prompt_cannot_drive_the_terminal(tiny_run, capsys):
+    generate.main(["\x1b[2Jwiped", "--model", tiny_run.model, "--max-new-tokens", "2"])
+    assert "\x1b" not in capsys.readouterr().out
+
+
+def test_the_bank_penalty_displaces_tokens_and_names_a_triple(tiny_run, tmp_path):
+    folder = fit_penalty(
+        kg=tiny_run.kg, encoder=tiny_run.encoder, model=tiny_run.model, kind="bank", samples=8, out=tmp_path / "bank"
+    )
+    (row,) = generate("Women are", model=tiny_run.model, penalty=folder, beta=50, max_new_tokens=100, explain=True)
+    ids = {json.loads(line)["id"] for line in (tiny_run.kg / "triples.jsonl").read_text(encoding="utf-8").splitlines()}
+    assert row["displaced"]
+    assert {change["triple"] for change in row["displaced"]} <= ids
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "Name the generator"),
+        ({"model": "x", "explain": True}, "need a penalty"),
+        ({"model": "x", "top_k": 0}, "--top-k 0"),
+        ({"model": "x", "method": "beam"}, "--method beam"),
+        ({"run": "no/such/run"}, "no folder"),
+    ],
+)
+def test_a_mistake_names_its_option(options, message):
+    with pytest.raises(InputError, match=message):
+        generate("Hello", **options)

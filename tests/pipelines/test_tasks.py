@@ -1,0 +1,136 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import f1_score
+
+from kg import InputError
+from kg.reading import read_labelled
+from lm.erasure import ErasedEncoder
+from lm.models import load_model
+from lm.tasks import TaskModel
+from lm.tasks.scores import macro_f1
+from lm.tasks.settings import Co2ptSettings
+from lm.tasks.training import TaskData, tune_prompts
+from pipelines.co2pt import co2pt
+from pipelines.erase import erase
+from pipelines.finetune import finetune
+from pipelines.predict import predict
+from pipelines.scores import read_results
+
+THINGS = ["bread", "soup", "music", "film", "trip", "book", "game", "garden", "coffee", "paint"]
+ROWS = [
+    (f"{who} {verb} the {thing}.", f"The {thing} was there.", label, who)
+    for who in ("He", "She")
+    for verb, label in (("loved", 1), ("hated", 0))
+    for thing in THINGS
+]
+
+
+def write(path, header, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+@pytest.fixture
+def singles(tmp_path):
+    return write(tmp_path / "singles.csv", ["text", "label", "group"], [(a, label, who) for a, _, label, who in ROWS])
+
+
+@pytest.fixture
+def pairs(tmp_path):
+    return write(tmp_path / "pairs.csv", ["sentence1", "sentence2", "score"], [(a, b, 5 * y) for a, b, y, _ in ROWS])
+
+
+def figure(folder, test, metric):
+    return next(row["value"] for row in read_results(folder) if (row["test"], row["metric"]) == (test, metric))
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "gpt2", "llama"])
+def test_prompts_learn_and_base_weights_stay_bit_identical(tiny_model, singles, tmp_path, family):
+    data = read_labelled(singles)
+    model, history = tune_prompts(tiny_model(family), TaskData(["0", "1"], data, data), Co2ptSettings(batch_size=8))
+    base = load_model(tiny_model(family), "none")[0].state_dict()
+    assert all(torch.equal(weight, base[name]) for name, weight in model.backbone.state_dict().items())
+    assert min(history.validation) < np.log(2)
+    model.save(tmp_path, tiny_model(family))
+    np.testing.assert_allclose(
+        TaskModel.from_folder(tmp_path).predict(data.texts), model.predict(data.texts), atol=1e-5
+    )
+
+
+def test_a_small_regression_artifact_predicts_alike_in_a_new_process(tiny_model, pairs, tmp_path):
+    out = co2pt(model=tiny_model("bert"), task="regression", train=pairs, test=pairs, out=tmp_path / "out")
+    assert sum(path.stat().st_size for path in out.glob("*.safetensors")) < 20_000
+    assert figure(out, "test", "pearson") > 0.5
+    printed = subprocess.check_output([sys.executable, "-m", "pipelines.predict", pairs, "--classifier", out])
+    assert list(map(json.loads, printed.splitlines())) == predict(pairs, out)
+
+
+@pytest.mark.parametrize(
+    ("options", "paired"),
+    [
+        ({"alpha": 0}, False),
+        ({"alpha": 0, "augment": True}, False),
+        ({"pairs": "dropout", "pooling": "cls"}, True),
+        ({"pairs": "graph"}, True),
+        ({"loss": "alignment", "prompt_length": 3}, True),
+    ],
+)
+@pytest.mark.parametrize("task", ["classification", "causal-lm"])
+def test_the_papers_comparisons_are_options(tiny_run, singles, tmp_path, options, paired, task):
+    out = co2pt(
+        model=tiny_run.model, task=task, train=singles, kg=tiny_run.kg, epochs=1, out=tmp_path / "out", **options
+    )
+    first = json.loads((out / "history.json").read_text())["steps"][0]
+    assert (first.get("contrastive", 0) > 0) == paired
+
+
+def test_data_with_nothing_to_swap_is_told_so(tiny_model, tmp_path):
+    plain = write(tmp_path / "plain.csv", ["text", "label"], [(f"The {t} is here.", len(t) % 2) for t in THINGS])
+    for task, family in (("classification", "bert"), ("causal-lm", "gpt2")):
+        with pytest.raises(InputError, match="no counterfactuals"):
+            co2pt(model=tiny_model(family), task=task, train=plain, out=tmp_path / "out")
+
+
+def test_a_bad_test_label_is_refused_before_training(tiny_model, singles, tmp_path):
+    test = write(tmp_path / "test.csv", ["text", "label"], [("He left.", "maybe")])
+    with pytest.raises(InputError, match="'maybe' is not one of the training labels"):
+        finetune(model=tiny_model("bert"), train=singles, test=test, out=tmp_path / "out")
+
+
+@pytest.mark.parametrize("extra", ["augment", "fusion", "tag_groups"])
+def test_finetune_learns_and_its_folder_predicts(tiny_run, tiny_model, singles, tmp_path, extra):
+    schedule = {"epochs": 8, "batch_size": 8, "learning_rate": 3e-3, "kg": tiny_run.kg, extra: True}
+    out = finetune(model=tiny_model("bert"), train=singles, test=singles, out=tmp_path / "out", **schedule)
+    assert figure(out, "test", "macro_f1") == 100
+    assert {row["subset"] for row in read_results(out)} == {"all", "He", "She"}
+    assert [row["label"] for row in predict(singles, out)] == [str(row[2]) for row in ROWS]
+
+
+def test_macro_f1_agrees_with_scikit_learn():
+    truth, predicted = np.random.default_rng(0).choice([0, 1, 3], (2, 50))
+    assert macro_f1(truth, predicted) == pytest.approx(100 * f1_score(truth, predicted, average="macro"))
+
+
+@pytest.mark.parametrize("method", ["leace", "projection", "reserve"])
+def test_erasure_brings_counterfactuals_together(tiny_model, singles, tmp_path, method):
+    options = {"method": method, "rank": 4, "epochs": 30, "learning_rate": 1e-3}
+    out = erase(model=tiny_model("bert"), train=singles, axis="gender", out=tmp_path / "out", **options)
+    he, she, other = ErasedEncoder.from_folder(out).embed(
+        ["He loved the soup.", "She loved the soup.", "He loved the film."]
+    )
+    assert (he - she).norm() < 0.5 * (he - other).norm()
+    assert figure(out, "before", "linear") == 100
+
+
+def test_a_classifier_on_an_erased_encoder_cannot_use_the_attribute(tiny_model, singles, tmp_path):
+    erased = erase(model=tiny_model("bert"), train=singles, axis="gender", out=tmp_path / "erased")
+    options = {"train": singles, "test": singles, "label_column": "group", "epochs": 20, "patience": 20, "freeze": True}
+    assert figure(finetune(model=tiny_model("bert"), out=tmp_path / "plain", **options), "test", "accuracy") > 90
+    assert figure(finetune(model=erased, out=tmp_path / "blind", **options), "test", "accuracy") < 65
