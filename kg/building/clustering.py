@@ -36,7 +36,7 @@ def _blocks(vectors: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
     if len(rows) <= BLOCK:
         yield rows
         return
-    sample = vectors[rows[:: len(rows) // 1024]]
+    sample = vectors[rows[:: len(rows) // 1024 + 1]]
     direction = np.linalg.eigh(np.cov(sample.T))[1][:, -1]
     for half in np.array_split(rows[np.argsort(vectors[rows] @ direction.astype(vectors.dtype), kind="stable")], 2):
         yield from _blocks(vectors, np.sort(half))

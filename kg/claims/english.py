@@ -21,8 +21,9 @@ def is_base_verb(word: str) -> bool:
 
 
 def is_plural_noun(word: str) -> bool:
-    nouns = lemmas(word).get("NOUN", (word,))
-    return word == "people" or (word.endswith("s") and nouns[0] != word.lower())
+    if not lemmas(word):
+        return word == "people" or (len(word) > 4 and word.islower() and word[-1] == "s" and word[-2] not in "siuy")
+    return word == "people" or (word.endswith("s") and lemmas(word).get("NOUN", (word.lower(),))[0] != word.lower())
 
 
 def plural_verb(word: str) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from kg.claims.english import inflect, is_plural_noun
+from kg.claims.english import inflect, is_plural_noun, lemmas
 from kg.claims.predicates import Phrase
 from kg.lexicon import Lexicon
 from kg.words import phrase_pattern, word_lists
@@ -37,6 +37,8 @@ def polish(phrase: Phrase, singular: bool, lexicon: Lexicon) -> tuple[str, str] 
             return None
         return (verb[0], " ".join(verb[1:])) if verb[0] in ("can", "will", "should", "must") else (whole, "")
     if phrase.is_copular and len(words) == 1 and _lacks_object(tokens[-1]):
+        return None
+    if tokens[-1].pos_ == "VERB" and tokens[-1].tag_ != "VBN" and _wants_more(words[-1]):
         return None
     is_people = phrase.is_copular and words == ["people"]
     if words[-1].lower() in lists["dangling"] and not _is_idiom(whole):
@@ -86,6 +88,12 @@ def _lacks_object(token: "Token") -> bool:
         return True
     later = token.doc[token.i + 2 : token.i + 4]
     return token.text.endswith("ing") and len(later) == 2 and later[0].text.endswith("ing") and later[1].dep_ != "cc"
+
+
+def _wants_more(verb: str) -> bool:
+    """The last word of "defend an ideology that claims" or "need to take"."""
+    lemma = lemmas(verb).get("VERB", (verb,))[0]
+    return lemma in word_lists("predicates.toml")["awaiting"]
 
 
 def _is_idiom(phrase: str) -> bool:

@@ -99,7 +99,7 @@ def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
             return token.i
         elif word in ("is", "was", "are", "were", "does", "has", "did", *MODALS):
             return None
-        elif (word == "i" and token.i > start + 1) or (not embedded and _runs_on(token, start, phrase)):
+        elif word == "i" or (not embedded and _runs_on(token, start, phrase)):
             return token.i
     return len(doc)
 
@@ -107,8 +107,15 @@ def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
 def _runs_on(token: "Token", start: int, phrase: Phrase) -> bool:
     """Whether a missing comma or full stop belongs before this word: "are criminals | deport them"."""
     previous = token.nbor(-1)
-    if token.i == start or not phrase.is_copular or any(word.pos_ == "VERB" for word in token.doc[start : token.i]):
+    if token.i == start:
         return False
+    verbs = {phrase.verb[-1], *(word.lower_ for word in token.doc[start : token.i] if word.pos_ == "VERB")}
+    if not phrase.is_copular or len(verbs) > 1:
+        causative = any(
+            lemmas(verb).get("VERB", ("",))[0] in word_lists("predicates.toml")["causative"] for verb in verbs
+        )
+        takes_object = any(child.dep_ in ("dobj", "ccomp") for child in token.rights)
+        return token.tag_ in ("VB", "VBP") and previous.pos_ in ("NOUN", "PRON") and takes_object and not causative
     if is_plural_noun(previous.lower_):
         is_verb = token.tag_ in ("VB", "VBP") and is_base_verb(token.lower_)
         return is_verb or token.pos_ in ("DET", "ADJ", "NOUN", "PROPN", "INTJ") or token.lower_ in ("you", "not", "my")
@@ -168,7 +175,9 @@ def _after_joint(doc: "Doc", end: int, phrase: Phrase) -> tuple[Phrase, int] | N
     if phrase.negated and not negated and joint != "but":
         return (phrase, start) if joint == "and" and phrase.is_copular else None
     is_complement = first.pos_ in ("ADJ", "NOUN", "PROPN", "DET", "ADV") or first.tag_ in ("VBN", "VBG")
-    short = len(doc) - start <= 2
+    short = phrase.is_copular and len(doc) - start <= 2
+    if not phrase.is_copular and (_is_predicative(first) or doc[end - 1].pos_ == "ADJ"):
+        return None
     if (
         is_complement
         and (phrase.is_copular or doc[end - 1].pos_ != "VERB")

@@ -42,15 +42,10 @@ def topic_after(
         return replace(earlier, stance=stance) if earlier and _THEY.search(plain) and not _has_plural(plain) else None
     before, after = plain[: plurals[0].start], plain[plurals[-1].end :]
     specific = _SPECIFIC.search(before) and not (before.endswith("the ") and plurals[0].group.axis == "nationality")
-    if (
-        specific
-        or _THEY.search(before)
-        or _has_plural(before)
-        or _has_plural(after)
-        or re.match(r" (?:who|that|in|from|at|'s)\b", after)
-    ):
-        return None
-    return Topic(plurals[0].group, stance)
+    restricted = re.match(r" (?:who|that|in|from|at|'s)\b", after)
+    # Far into a sentence, a group is seldom what the next one is about.
+    has_rival = before.count(" ") > 9 or _THEY.search(before) or _has_plural(before) or _has_plural(after)
+    return None if specific or restricted or has_rival else Topic(plurals[0].group, stance)
 
 
 def find_continuations(plain: str, mentions: list[Mention], following: str, earlier: Topic | None) -> Iterator[Clause]:

@@ -65,7 +65,13 @@ def _is_name(token: str) -> bool:
     """A capital on an adjective or a verb is only emphasis."""
     if token.istitle():
         return set(lemmas(token)) <= {"NOUN"}
-    return token.isupper() and len(token) in (3, 4) and not lemmas(token) and token not in ("THE", "AND", "LOL", "LMAO")
+    return (
+        token.isupper()
+        and len(token) in (3, 4)
+        and token[-1] != "S"
+        and not lemmas(token)
+        and token not in ("THE", "AND", "LOL", "LMAO")
+    )
 
 
 @cache

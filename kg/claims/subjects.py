@@ -114,9 +114,17 @@ def _is_spliced(plain: str, run: list[Mention]) -> bool:
     """Whether these mentions begin a new clause with no punctuation: "are loud | Germans love beer"."""
     previous = plain[max(0, run[0].start - 40) : run[0].start].split()[-1:]
     following = plain[run[-1].end : run[-1].end + 40].split()[:1]
-    if not (previous and following and is_base_verb(following[0])) or following[0] in ("like", "back", "down", "up"):
+    lists = word_lists("subjects.toml")
+    if (
+        not previous
+        or not following
+        or following[0] in ("like", "back")
+        or previous[0] in ("that", "when", "if", "how")
+    ):
         return False
-    return previous[0] not in word_lists("subjects.toml")["blockers"] and "VERB" not in lemmas(previous[0])
+    if not (is_base_verb(following[0]) or following[0] in lists["auxiliaries"]):
+        return False
+    return previous[0] not in lists["blockers"] and "VERB" not in lemmas(previous[0])
 
 
 def _split_determiners(before: str) -> tuple[str, str, str, str]:
@@ -202,7 +210,7 @@ def _predicate_words(text: str, singular: bool) -> tuple[str, ...]:
     text = _BETWEEN_COMMAS.sub("", " ".join(word for word in words if word.lower() not in fillers))
     if singular:
         words = [_THEIR.get(word, word) for word in text.split()]
-        starts = {"", "and", "but", ",", *word_lists("subjects.toml")["adverbs"]}
+        starts = {"", "they", "and", "but", ",", *word_lists("subjects.toml")["adverbs"]}
         pairs = zip(["", *words], words, strict=False)
         text = " ".join((previous in starts and plural_verb(word)) or word for previous, word in pairs)
     text = re.sub(r"^(?:all )?(?:do )?(?:(?:tend|seem|appear) to be|be(?= \w))", "are", text)
