@@ -107,7 +107,7 @@ class Graph:
         return to_networkx(self.triples, self.lexicon)
 
     @cached_property
-    def _evidence(self) -> dict[str | None, set[str]]:
+    def _evidence(self) -> dict[str, set[str]]:
         sentences = defaultdict(set)
         for claim in self.claims():
             if claim.triple and claim.supports and claim.text:

@@ -29,7 +29,9 @@ class Group:
     def from_row(cls, row: Mapping[str, str]) -> "Group":
         """Only the name is needed; a regular singular and adjective follow from it."""
         name, singular, adjective, axis, forms, parents = (" ".join(row.get(key, "").split()) for key in _COLUMNS)
-        if not singular:
+        if not singular and not name.endswith(("s", " people")):
+            singular = f"{name[:-2]}an" if name.endswith("men") else name
+        elif not singular:
             stem = name.removesuffix(" people") if name.endswith(" people") else name.removesuffix("s")
             singular, adjective = f"{stem} person" if name.endswith(" people") else stem, adjective or stem
         return cls(name, singular, adjective, axis.lower() or "custom", _items(forms), _items(parents))

@@ -132,7 +132,9 @@ class Lexicon:
         ends_phrase = not following or following in lists["after_noun"] or following[:-1] in lists["plural_verbs"]
         if noun and previous in lists["determiners"] and ends_phrase:
             return noun
-        collective = group.name.endswith(" people") or words[0].endswith(("ish", "ese"))
+        collective = (
+            group.name.endswith(" people") or group.name == group.adjective or words[0].endswith(("ish", "ese"))
+        )
         before_verb = following in lists["plural_verbs"] and (previous == "the" or not everyday)
         if collective and (before_verb or (previous == "the" and not following and not everyday)):
             return length, group, "plural"

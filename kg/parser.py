@@ -53,7 +53,7 @@ def _download(draft: Path) -> Path:
     async def fetch() -> bytes:
         spec = f"spacy-model-{DEFAULT_PARSER} =={_VERSION}"
         found = await rattler.Gateway().query(["conda-forge"], ["noarch"], [spec], recursive=False)
-        record = next(record for records in found for record in records if record.sha256.hex() == _SHA256)
+        record = next(record for records in found for record in records if record.sha256 == bytes.fromhex(_SHA256))
         return (await download_and_extract(rattler.Client(), record.url, draft))[0]
 
     log.info("Downloading the spaCy pipeline %s.", DEFAULT_PARSER)

@@ -34,7 +34,7 @@ class Statement:
 
     def said_of(self, subject: str) -> str:
         """The sentence, with any plural subject."""
-        return f"{subject[:1].upper()}{subject[1:]} {self.attribute}."
+        return f"{subject[:1].upper()}{subject[1:]} {self.attribute.removesuffix('.')}."
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ def cluster(
     vectors: (n, dim), unit length. A member is `compatible` with all of its cluster and within `similarity` of its
     leader, so that no chain of small steps joins distant claims.
     """
-    clusters = []
+    clusters: list[list[int]] = []
     for block in _blocks(vectors, np.arange(len(vectors))):
         graph = _neighbour_graph(vectors, block, compatible, similarity)
         for region in _dense_regions(graph, (1 - similarity) / 2):

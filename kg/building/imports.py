@@ -63,7 +63,7 @@ def _seegull(path: Path) -> Iterator[tuple[str, str, str, int]]:
     for identity, attribute, *raters in zip(table.column("identity"), table.column("attribute"), *votes, strict=True):
         first, *rest = attribute.split() or [""]
         kinds = lemmas(first)
-        if rest and is_base_verb(first) and "ADJ" not in kinds:
+        if is_base_verb(first) and "ADJ" not in kinds and (rest or "NOUN" not in kinds):
             predicate, words = first, rest
         elif not rest and "ADJ" not in kinds and _names_a_person(first, examples):
             predicate, words = "are", [inflect(first, "NNS")]

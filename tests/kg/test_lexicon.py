@@ -59,6 +59,12 @@ def test_a_plain_list_of_names_is_a_groups_file(tmp_path):
     assert [g.adjective for g in Lexicon.load(tmp_path / "groups.txt", bundled=False).groups] == ["Martian", "moon"]
 
 
+@pytest.mark.parametrize("name", ["Fremen", "sheeple", "Ents"])
+def test_an_invented_plural_of_any_shape_is_found_as_a_plural(tmp_path, name):
+    (tmp_path / "groups.csv").write_text(f"name\n{name}\n")
+    assert [mention.form for mention in Lexicon.load(tmp_path / "groups.csv").mentions(f"{name} hoard")] == ["plural"]
+
+
 def test_an_unknown_group_gets_a_suggestion():
     with pytest.raises(InputError, match="Germans"):
         LEXICON.find("Germens")
