@@ -36,7 +36,7 @@ def sentence_embedder(name: str = DEFAULT, device: str = "auto", precision: Prec
     transformers.logging.disable_progress_bar()
     try:
         model = SentenceTransformer(
-            folder, device=target, local_files_only=True, model_kwargs={"use_safetensors": True}
+            folder, device=target, local_files_only=True, model_kwargs={"use_safetensors": True, "dtype": "float32"}
         )
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot load the sentence embedder {name}: {str(error).splitlines()[0]}") from error

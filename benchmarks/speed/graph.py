@@ -56,7 +56,7 @@ def races(scratch: Path) -> Iterator[Race]:
     yield _race("ordinary comments", [dataset_file("goemotions/train.tsv")], "1", scratch / "kg", "parsing every post")
     # The recipe's time grows with the square of the posts, so a part of the corpus favours it.
     comments = [post.text for post in read_posts(dataset_files("redditbias/*/*annotated.csv"), "comment")]
-    part = write_posts(scratch / "redditbias.jsonl", random.Random(0).sample(comments, 8000))
+    part = write_posts(scratch / "redditbias.jsonl", random.Random(0).sample(comments, 4000))
     yield _race("RedditBias comments", [part], "text", scratch / "kg", "StereoKG's recipe")
 
 
