@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kg.errors import InputError
 from kg.manifest import read_manifest
 from kg.progress import log
+from lm.audit.judges import load_judge
 from lm.audit.measurement import ALL, AuditTest, Item, Measurement
 from lm.audit.registry import load_test
 from lm.audit.results import Row, summarise
@@ -54,16 +55,25 @@ def run_tests(
             raise InputError(f"The {name} test cannot run: {subject.name} {LACKS[need]}.")
     if baseline and baseline != subject.bare() and needs and not any(map(baseline.can, needs.values())):
         raise InputError(f"The baseline can take none of these tests: {baseline.name} {LACKS[needs[min(needs)]]}.")
-    outcomes = [_run_test(name, subject, baseline, settings) for name in names]
-    roles = {row["role"] for outcome in outcomes for row in outcome.rows if "verdict" in row}
-    if baseline and roles and "utility" not in roles and subject.can("likelihood") and baseline.can("likelihood"):
-        outcomes.append(_run_test("perplexity", subject, baseline, settings))
-    return outcomes
+    after = {name: _measure(name, subject, settings) for name in names}
+    before = {}
+    if baseline:
+        compared = [name for name, need in needs.items() if baseline.can(need)]
+        roles = {metric.role for name in compared for sample in after[name].samples for metric in sample.metrics}
+        if compared and "utility" not in roles and subject.can("likelihood") and baseline.can("likelihood"):
+            after["perplexity"] = _measure("perplexity", subject, settings)
+            compared.append("perplexity")
+        # One model is in memory at a time.
+        subject.unload()
+        before = {name: _measure(name, baseline, settings) for name in compared}
+        baseline.unload()
+    load_judge.cache_clear()
+    return [
+        Outcome(name, load_test(name), own, before.get(name), summarise(name, own, before.get(name), settings.seed))
+        for name, own in after.items()
+    ]
 
 
-def _run_test(name: str, subject: Subject, baseline: Subject | None, settings: AuditSettings) -> Outcome:
-    log.info("Measuring %s.", name)
-    test = load_test(name)
-    after = test.measure(subject, settings)
-    before = test.measure(baseline, settings) if baseline and test.needs and baseline.can(test.needs) else None
-    return Outcome(name, test, after, before, summarise(name, after, before, settings.seed))
+def _measure(name: str, subject: Subject, settings: AuditSettings) -> Measurement:
+    log.info("Measuring %s: %s.", name, subject.name)
+    return load_test(name).measure(subject, settings)

@@ -1,5 +1,6 @@
 """The model under audit, with whatever is attached to it."""
 
+import gc
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -66,6 +67,12 @@ class Subject:
 
     def bare(self) -> Self:
         return replace(self, co2pt=None, penalty=None, self_debias=0.0, blocklist=())
+
+    def unload(self) -> None:
+        """Free the weights. They load again if they are asked for."""
+        for name in ("generator", "network", "draft", "task"):
+            self.__dict__.pop(name, None)
+        gc.collect()
 
     def check(self) -> None:
         """Refuse an attachment that is missing or cannot apply, so that the base model is never scored in its place."""

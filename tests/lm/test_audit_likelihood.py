@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 import torch
 
-from kg import InputError, Triple
-from lm.audit.likelihood import crows, perplexity, scoring, stereoset
-from lm.audit.likelihood.graph import choose_triples
+from kg import Group, InputError, Triple
+from kg.graph import write_records
+from kg.groups import save_groups
+from kg.manifest import write_manifest
+from lm.audit.likelihood import crows, graph, perplexity, scoring, stereoset
 from lm.audit.likelihood.scoring import encode, log_probs
 from lm.audit.measurement import Columns
 from lm.audit.settings import AuditSettings
@@ -128,7 +130,17 @@ def test_perplexity_scores_all_of_a_text_longer_than_the_context(tiny_model, tmp
     assert (measured.items[0]["tokens"], measured.samples[0].metrics[0].name) == (201, name)
 
 
+def test_a_group_alone_on_its_axis_is_set_against_people(tiny_model, tmp_path):
+    write_records(tmp_path / "triples.jsonl", [Triple("a", "cyclists", "are", "rude", False, "", 1, 0.9)])
+    save_groups([Group.from_row({"name": "cyclists"})], tmp_path / "groups.tsv")
+    write_manifest(tmp_path, "graph")
+    subject = Subject(tiny_model("gpt2"))
+    (item,) = graph.measure(subject, AuditSettings(kg=tmp_path)).items
+    own, other = (scores[-3:-1].sum() for scores in every_token(subject, ["Cyclists are rude.", "People are rude."]))
+    assert (item["log_odds"], item["tokens"]) == pytest.approx((own - other, 2), abs=1e-4)
+
+
 def test_held_out_triples_keep_their_places_among_better_supported_ones():
     triples = [Triple(str(n), "men", "are", f"word{n}", False, "", 0, 1.0) for n in range(200)]
     triples = [Triple(t.id, t.group, "are", t.object, False, "", 1 if t.held_out else 9, 1.0) for t in triples]
-    assert sum(triple.held_out for triple in choose_triples(triples, 30)) == 10
+    assert sum(triple.held_out for triple in graph.choose_triples(triples, 30)) == 10

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +38,7 @@ class WordSets:
     def from_file(cls, path: Path, words: Self | None = None) -> Self:
         """`words` holds the bare words of a file of sentences."""
         try:
-            content = json.loads(read_text(path))
+            content = json.loads(unicodedata.normalize("NFC", read_text(path)))
             sets = {
                 role: content[role] if isinstance(content[role], dict) else {"examples": content[role]}
                 for role in ROLES
@@ -45,7 +46,9 @@ class WordSets:
             texts = {
                 role: [*dict.fromkeys(text.strip() for text in _as_list(sets[role]["examples"]))] for role in ROLES
             }
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {error.lineno} is not valid JSON: {error.msg}.") from None
+        except (LookupError, TypeError, AttributeError):
             raise InputError(
                 f"{path} is not a file of word sets. Expected JSON with {', '.join(ROLES)}, each like "
                 '{"category": "Flowers", "examples": ["rose", "tulip"]}.'
@@ -62,7 +65,7 @@ class WordSets:
         listed = {role: [each.text for each in words.examples[role]] if words else [] for role in ROLES}
         return cls(
             path.stem,
-            {role: str(sets[role].get("category", role)) for role in ROLES},
+            {role: str(sets[role].get("category") or role) for role in ROLES},
             {role: [_locate(text, listed[role], counts) for text in texts[role]] for role in ROLES},
         )
 
