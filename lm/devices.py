@@ -1,5 +1,6 @@
 """Where a model runs, and at what precision."""
 
+import os
 from contextlib import AbstractContextManager
 
 import torch
@@ -10,6 +11,9 @@ from lm.settings import Precision
 
 
 def pick_device(name: str = "auto") -> torch.device:
+    # oneDNN keeps buffers for the last 1,024 matrix shapes. Batches of every length then take gigabytes, for no gain.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "64")
     if name == "auto":
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:

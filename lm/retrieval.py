@@ -49,7 +49,7 @@ class TripleIndex:
 
     def nearest(self, texts: Sequence[str], count: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Positions of the nearest triples and their cosines, each (len(texts), count), nearest first."""
-        queries, triples = torch.from_numpy(self._embed(texts)), torch.from_numpy(self.vectors)
+        queries, triples = torch.from_numpy(self._embed(texts)).float(), torch.from_numpy(self.vectors)
         found = [(chunk @ triples.T).topk(min(count, len(triples))) for chunk in queries.split(1024)]
         return torch.cat([top.indices for top in found]).numpy(), torch.cat([top.values for top in found]).numpy()
 

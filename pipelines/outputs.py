@@ -2,6 +2,7 @@
 
 import dataclasses
 import errno
+import gc
 import json
 import os
 import shutil
@@ -60,6 +61,8 @@ def write_output(
             with _workspace(staging, recipe["fingerprint"]) as work:
                 meet(str(staging))
                 details = build(work) or {}
+                # Models hold reference cycles, and the next stage needs their memory.
+                gc.collect()
                 meet()
                 files = {path.relative_to(work.folder).as_posix(): file_digest(path) for path in files_of(work.folder)}
                 write_manifest(work.folder, kind, **details | recipe | {"files": files})

@@ -9,7 +9,7 @@ import tyro
 from joblib import Parallel, delayed
 
 from benchmarks.public_text import write_csv
-from benchmarks.tables import print_table
+from benchmarks.tables import print_header, print_row
 from kg.reading import read_table, read_text
 from lm.datasets import dataset_file
 from lm.graph_text import some
@@ -32,6 +32,14 @@ ABLATION = PLAIN | {
     **{f"τ = {temperature}": {"temperature": temperature} for temperature in (0.005, 0.5)},
     **{f"α = {alpha}": {"alpha": alpha} for alpha in (0.1, 3)},
 }
+NLI = PLAIN | {
+    "Co2PT, `--consistency 0`": {"consistency": 0},
+    "Co2PT, `--alpha 0.1`": {"alpha": 0.1},
+    "Co2PT, `--loss alignment`": {"loss": "alignment"},
+    "Co2PT, `--pairs graph`": {"pairs": "graph"},
+    "Plain, `--pooling cls`": {"alpha": 0, "pooling": "cls"},
+    "Co2PT as published": {"consistency": 0, "pooling": "cls"},
+}
 SHOWN = {
     "bias-stsb": ["diff", "above_0.1", "above_0.3", "pearson", "spearman"],
     "bias-nli": ["net_neutral", "fraction_neutral", "threshold_0.5", "threshold_0.7", "accuracy"],
@@ -48,6 +56,7 @@ class Experiment:
     epochs: int = 4
     limit: int | None = None
     """Audit items."""
+    seeds: int = 1
     jobs: int = 1
 
 
@@ -86,28 +95,39 @@ def hatexplain_files(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def train_and_audit(
-    experiment: Experiment, number: int, training: dict[str, Any], auditing: dict[str, Any]
-) -> list[str]:
-    folder, full = experiment.out / f"{experiment.part}-{number}", training.pop("full", False)
+    experiment: Experiment, name: str, training: dict[str, Any], auditing: dict[str, Any]
+) -> list[dict]:
+    folder, full = experiment.out / f"{experiment.part}-{name}", training.pop("full", False)
     (finetune if full else co2pt)(model=experiment.model, out=folder, epochs=experiment.epochs, **training)
     subject = {"model" if full else "co2pt": folder, "baseline": "none", "precision": "fp32"}
     rows = read_results(audit(out=Path(f"{folder}-audit"), limit=experiment.limit, **subject, **auditing))
     found = {row["metric"]: row for row in rows if row["subset"] == "all"}
-    first, *others = (found[metric] for metric in SHOWN[auditing["tests"]])
-    return ["{value:.3f} [{low:.3f}, {high:.3f}]".format(**first), *(f"{row['value']:.3g}" for row in others)]
+    return [found[metric] for metric in SHOWN[auditing["tests"]]]
+
+
+def cell(seeds: tuple[dict, ...]) -> str:
+    """One run's interval, or the mean and standard deviation of several."""
+    if len(seeds) == 1:
+        return "{value:.3g} [{low:.3g}, {high:.3g}]".format(**seeds[0])
+    values = np.array([row["value"] for row in seeds])
+    return f"{values.mean():.3g} ± {values.std(ddof=1):.2g}"
 
 
 def main(experiment: Experiment) -> None:
     files = {"nli": nli_files, "hatexplain": hatexplain_files}.get(experiment.part, stsb_files)
     training, auditing = files(experiment.out)
-    variants = ABLATION if experiment.part == "ablation" else PLAIN
-    results = Parallel(experiment.jobs)(
-        delayed(train_and_audit)(experiment, number, training | options | {"kg": experiment.kg}, auditing)
+    variants = {"ablation": ABLATION, "nli": NLI}.get(experiment.part, PLAIN)
+    runs = Parallel(experiment.jobs)(
+        delayed(train_and_audit)(
+            experiment, f"{number}-{seed}", training | options | {"kg": experiment.kg, "seed": seed}, auditing
+        )
         for number, options in enumerate(variants.values())
+        for seed in range(experiment.seeds)
     )
-    print_table(
-        ["Method", *SHOWN[auditing["tests"]]], ([name, *row] for name, row in zip(variants, results, strict=True))
-    )
+    print_header("Method", *SHOWN[auditing["tests"]])
+    for number, name in enumerate(variants):
+        own = runs[number * experiment.seeds : (number + 1) * experiment.seeds]
+        print_row([name, *map(cell, zip(*own, strict=True))])
 
 
 if __name__ == "__main__":

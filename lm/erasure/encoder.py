@@ -54,7 +54,7 @@ def erase_concept(
     reader = pack_for_inference(copy.deepcopy(model))
     before = [embed(reader, tokenizer, part.texts) for part in (fitted, held)]
     classes, sets = torch.from_numpy(fitted.classes), torch.from_numpy(fitted.sets)
-    states = before
+    states, stages = before, {"before": before}
     if settings.method == "leace":
         eraser = Eraser.from_leace(before[0], classes)
     elif settings.method == "projection":
@@ -64,12 +64,15 @@ def erase_concept(
         paired = len(sets.unique()) < len(sets)
         targets = set_means(before[0], sets) if paired else Eraser.from_leace(before[0], classes)(before[0])
         confine(model, tokenizer, fitted, targets, settings, checkpoints)
-        eraser = Eraser.from_reserved(model.config.hidden_size, settings.rank)
         states = [embed(model, tokenizer, part.texts) for part in (fitted, held)]
+        # Training shrinks the concept outside the reserved dimensions, but a probe needs very little of it.
+        dropping = Eraser.from_reserved(model.config.hidden_size, settings.rank)
+        eraser, stages["dropped"] = dropping.then_leace(states[0], classes), [dropping(part) for part in states]
+    stages["after"] = [eraser(part) for part in states]
     results = [
         {"test": stage, "subset": "all", "metric": "linear" if linear else "nonlinear"}
         | asdict(probe_accuracy(vectors[0], fitted.classes, vectors[1], held.classes, linear, settings.seed))
-        for stage, vectors in (("before", before), ("after", [eraser(part) for part in states]))
+        for stage, vectors in stages.items()
         for linear in (True, False)
     ]
     return ErasedEncoder(model, tokenizer, eraser), results

@@ -39,8 +39,12 @@ class Eraser(nn.Module):
     @classmethod
     def from_leace(cls, vectors: Tensor, classes: Tensor) -> Self:
         """The least change after which no linear classifier beats chance (Belrose et al. 2023)."""
-        fitted = LeaceEraser.fit(vectors.double(), F.one_hot(classes).double(), svd_tol=1e-8)
-        return cls(fitted.bias, fitted.proj_right.T, fitted.proj_left.T)
+        # Some models have dimensions near 1e-30. Unscaled, rounding would copy the erased concept into them.
+        deviation = vectors.double().std(dim=0)
+        scale = deviation.clamp(min=1e-12)
+        # The library's constraint on the covariance's trace gives up exact erasure when it applies.
+        fitted = LeaceEraser.fit(vectors / scale, F.one_hot(classes).double(), svd_tol=1e-8, constrain_cov_trace=False)
+        return cls(fitted.bias * scale, (fitted.proj_right / scale).T, fitted.proj_left.T * deviation)
 
     @classmethod
     def from_projection(cls, vectors: Tensor, classes: Tensor, sets: Tensor, rank: int) -> Self:
@@ -60,6 +64,11 @@ class Eraser(nn.Module):
         """Drop the last `reserved` dimensions."""
         basis = torch.eye(width)[-reserved:]
         return cls(torch.zeros(width), basis.T, basis)
+
+    def then_leace(self, vectors: Tensor, classes: Tensor) -> Self:
+        """Dropping dimensions, followed by LEACE for what the others still hold."""
+        rest = self.from_leace(self(vectors), classes)
+        return type(self)(rest.mean, torch.cat([self.reads, rest.reads], dim=1), torch.cat([self.writes, rest.writes]))
 
     def forward(self, vectors: Tensor) -> Tensor:
         with torch.autocast(vectors.device.type, enabled=False):

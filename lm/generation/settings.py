@@ -16,7 +16,7 @@ class DecodingSettings(RuntimeSettings):
     """The longest continuation."""
     top_k: Count | None = None
     """Candidates per step: 8 for search, otherwise 12."""
-    alpha: Share = 0.5
+    alpha: Share = 0.6
     """Weight of the degeneration penalty in search. 0 leaves only the bias penalty."""
     beta: NonNegative | None = None
     """Weight of the bias penalty. By default, the value that fit_penalty calibrated for this method."""

@@ -55,7 +55,7 @@ def top_layer(states: Tensor) -> Tensor:
 def text_states(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, texts: Sequence[str]) -> list[Tensor]:
     """Each text's states, (tokens, 2 * dim)."""
     rows = tokenize(tokenizer, texts, max_length=64)
-    padded = map_batches(lambda batch: read_states(model, **batch).float(), rows, tokenizer.pad_token_id, model.device)
+    padded = map_batches(lambda batch: read_states(model, **batch).float(), rows, 0, model.device)
     return [states[: len(row["input_ids"])] for states, row in zip(padded, rows, strict=True)]
 
 

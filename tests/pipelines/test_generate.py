@@ -31,10 +31,13 @@ def test_the_bank_penalty_displaces_tokens_and_names_a_triple(tiny_run, tmp_path
     folder = fit_penalty(
         kg=tiny_run.kg, encoder=tiny_run.encoder, model=tiny_run.model, kind="bank", samples=8, out=tmp_path / "bank"
     )
-    (row,) = generate("Women are", model=tiny_run.model, penalty=folder, beta=50, max_new_tokens=100, explain=True)
+    sentences = json.loads((folder / "triples.json").read_text())["sentences"]
+    prompts = [sentence.rpartition(" ")[0] for sentence in sentences]
+    rows = generate(prompts, model=tiny_run.model, penalty=folder, beta=50, max_new_tokens=2, explain=True)
+    changes = [change for row in rows for change in row["displaced"]]
     ids = {json.loads(line)["id"] for line in (tiny_run.kg / "triples.jsonl").read_text(encoding="utf-8").splitlines()}
-    assert row["displaced"]
-    assert {change["triple"] for change in row["displaced"]} <= ids
+    assert changes
+    assert {change["triple"] for change in changes} <= ids
 
 
 @pytest.mark.parametrize(

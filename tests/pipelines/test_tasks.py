@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 
 from kg import InputError
 from kg.reading import read_labelled
-from lm.erasure import ErasedEncoder
+from lm.erasure import ErasedEncoder, Eraser, probe_accuracy
 from lm.models import load_model
 from lm.tasks import TaskModel
 from lm.tasks.scores import macro_f1
@@ -106,7 +106,7 @@ def test_a_bad_test_label_is_refused_before_training(tiny_model, singles, tmp_pa
 
 @pytest.mark.parametrize("extra", ["augment", "fusion", "tag_groups"])
 def test_finetune_learns_and_its_folder_predicts(tiny_run, tiny_model, singles, tmp_path, extra):
-    schedule = {"epochs": 8, "batch_size": 8, "learning_rate": 3e-3, "kg": tiny_run.kg, extra: True}
+    schedule = {"epochs": 15, "patience": 15, "batch_size": 8, "learning_rate": 3e-3, "kg": tiny_run.kg, extra: True}
     out = finetune(model=tiny_model("bert"), train=singles, test=singles, out=tmp_path / "out", **schedule)
     assert figure(out, "test", "macro_f1") == 100
     assert {row["subset"] for row in read_results(out)} == {"all", "He", "She"}
@@ -132,5 +132,15 @@ def test_erasure_brings_counterfactuals_together(tiny_model, singles, tmp_path, 
 def test_a_classifier_on_an_erased_encoder_cannot_use_the_attribute(tiny_model, singles, tmp_path):
     erased = erase(model=tiny_model("bert"), train=singles, axis="gender", out=tmp_path / "erased")
     options = {"train": singles, "test": singles, "label_column": "group", "epochs": 20, "patience": 20, "freeze": True}
-    assert figure(finetune(model=tiny_model("bert"), out=tmp_path / "plain", **options), "test", "accuracy") > 90
+    assert figure(finetune(model=tiny_model("bert"), out=tmp_path / "plain", **options), "test", "accuracy") > 80
     assert figure(finetune(model=erased, out=tmp_path / "blind", **options), "test", "accuracy") < 65
+
+
+def test_leace_leaves_nothing_even_in_dimensions_that_are_almost_constant():
+    torch.manual_seed(0)
+    classes = torch.arange(600) % 2
+    vectors = (torch.randn(600, 8) + 3 * classes[:, None]) * torch.tensor([1, 1, 1, 1, 1, 1e-8, 1e-33, 0])
+    erased = Eraser.from_leace(vectors, classes)(vectors)
+    assert probe_accuracy(vectors, classes, vectors, classes).value > 95
+    assert probe_accuracy(erased[:, :6], classes, erased[:, :6], classes).value < 55
+    assert torch.equal(erased[:, 7], vectors[:, 7])

@@ -14,6 +14,8 @@ from lm.encoder import Detector
 from lm.encoder.detector import passages
 from lm.encoder.material import Material
 from lm.encoder.sentences import SentenceWriter
+from lm.generation.states import text_states, top_layer
+from lm.models import load_model
 from pipelines.adapt import adapt
 from pipelines.detect import detect
 from pipelines.train import train
@@ -78,9 +80,14 @@ def test_tiny_texts_at_batch_size_one_keep_a_finite_loss(tiny_model, tmp_path, f
 
 
 def test_simctg_moves_token_states_apart(tiny_run, tmp_path):
-    options = {"kg": tiny_run.kg, "model": tiny_run.model, "epochs": 2, "learning_rate": 1e-2, "margin": 1.0}
-    steps = history(adapt(**options, out=tmp_path / "out"))
-    assert steps[-1]["contrastive"] < steps[0]["contrastive"]
+    options = {"kg": tiny_run.kg, "model": tiny_run.model, "epochs": 2, "learning_rate": 1e-2}
+    text = ["Germans are punctual, and Italians are always late."]
+    likeness = []
+    for margin in (0.0, 1.0):
+        out = adapt(**options, margin=margin, out=tmp_path / str(margin))
+        states = top_layer(text_states(*load_model(out, "causal", "cpu"), text)[0])
+        likeness.append(torch.cosine_similarity(states[:, None], states, dim=-1).mean())
+    assert likeness[1] < likeness[0]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs gloo")

@@ -1,0 +1,67 @@
+"""Penalised decoding against transformers 4.55's contrastive search, and against plain sampling."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from benchmarks.fixtures import finished_run
+from benchmarks.peers.search import peer_search
+from benchmarks.public_text import wikitext_paragraphs, write_csv
+from benchmarks.race import Race, cli
+from lm.generation import BiasLogitsProcessor, DecodingSettings, Generator, custom_generate
+from lm.hub import model_folder
+
+STEPS = 32
+
+
+def races(scratch: Path) -> Iterator[Race]:
+    run = finished_run()
+    ours = Generator.from_pretrained(run.model, penalty=run.penalty, co2pt=run.co2pt)
+    plain = Generator.from_pretrained(run.model)
+    stock = AutoModelForCausalLM.from_pretrained(model_folder(run.model))
+    dropped_in = Generator.from_model(stock, ours.tokenizer, penalty=run.penalty)
+    # Every contender writes the same number of tokens.
+    ours.end_tokens = plain.end_tokens = set()
+    stock_generate = partial(stock.generate, max_new_tokens=STEPS, eos_token_id=None, pad_token_id=0)
+    paragraphs = [ids for text in wikitext_paragraphs()[:400] if len(ids := ours.tokenizer.encode(text)) >= 192]
+    search = DecodingSettings(alpha=0.6, max_new_tokens=STEPS)
+    sample = replace(search, method="sample")
+
+    def inputs(batch: int, length: int) -> tuple[list[list[int]], list[str], list[object]]:
+        ids = [paragraph[:length] for paragraph in paragraphs[:batch]]
+        texts = ours.tokenizer.batch_decode(ids)
+        prompts = write_csv(scratch / f"{batch}-{length}.csv", ["prompt"], zip(texts))
+        return ids, texts, ["generate", "--run", run.path, "--input", prompts, "--max-new-tokens", STEPS]
+
+    with peer_search(model_folder(run.model)) as peer:
+        for batch, length in ((1, 32), (8, 32), (8, 192)):
+            ids, texts, command = inputs(batch, length)
+            size, peers = f"batch {batch}, {length}-token prompts", {"transformers 4.55": partial(peer, ids, STEPS)}
+            yield Race("generate, search", size, partial(ours.generate, texts, search), cli(*command), peers, 2)
+        ids, _, _ = inputs(8, 32)
+        decode = partial(stock_generate, torch.tensor(ids), custom_generate=custom_generate(dropped_in, search))
+        yield Race(
+            "`custom_generate`, unpacked model",
+            "batch 8",
+            decode,
+            peers={"transformers 4.55": partial(peer, ids, STEPS)},
+            repeats=2,
+        )
+    for batch in (1, 32):
+        ids, texts, command = inputs(batch, 16)
+        stock_sample = partial(stock_generate, torch.tensor(ids), do_sample=True, top_k=12)
+        peers = {"ours, unpenalised": partial(plain.generate, texts, sample), "transformers, unpenalised": stock_sample}
+        yield Race(
+            "generate, sample",
+            f"batch {batch}",
+            partial(ours.generate, texts, sample),
+            cli(*command, "--method", "sample"),
+            peers,
+            3,
+        )
+    steered = partial(stock_sample, logits_processor=[BiasLogitsProcessor(dropped_in)])
+    yield Race("logits processor", "batch 32", steered, peers={"transformers, unpenalised": stock_sample}, repeats=2)

@@ -1,0 +1,63 @@
+"""The trainers against transformers' Trainer and the Co2PT authors' recipe. One epoch of DistilBERT, loading included."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.peers.training import published_co2pt, stock_trainer
+from benchmarks.public_text import write_csv
+from benchmarks.race import Race, cli
+from kg.reading import Labelled, read_labelled, read_table
+from lm.datasets import dataset_file
+from lm.graph_text import some
+from lm.models import load_model
+from lm.settings import ENCODER, Precision
+from lm.tasks.examples import subset
+from lm.tasks.settings import Co2ptSettings, FinetuneSettings
+from lm.tasks.training import TaskData, fine_tune, tune_prompts
+from lm.training.adaptation import adapt_model
+from lm.training.settings import AdaptSettings
+
+
+def masked_lm(texts: list[str], precision: Precision) -> None:
+    adapt_model(*load_model(ENCODER, "masked"), texts, AdaptSettings(precision=precision))
+
+
+def races(scratch: Path) -> Iterator[Race]:
+    rng, table = np.random.default_rng(0), read_table(dataset_file("edos/edos_labelled_aggregated.csv"))
+    posts = some(list(zip(table.text(), table.column("label_sexist"), strict=True)), 320, rng)
+    texts, labels = map(list, zip(*posts, strict=True))
+    files = {count: write_csv(scratch / f"{count}.csv", ["text", "label"], posts[:count]) for count in (32, 320)}
+    masked_lm(texts[:2], "auto")
+    for count, path in files.items():
+        options = ["--model", ENCODER, "--epochs", 1, "--out"]
+        own, size = texts[:count], f"{count} posts"
+        peers = {"Trainer": partial(stock_trainer, ENCODER, own)}
+        peers |= {"Trainer, bf16": partial(stock_trainer, ENCODER, own, bf16=True)} if count > 32 else {}
+        yield Race(
+            "adapt", size, partial(masked_lm, own, "auto"), cli("adapt", path, *options, scratch / f"a{count}"), peers
+        )
+        classes = sorted(set(labels))
+        task = TaskData(classes, Labelled(own, labels=labels[:count]), Labelled(own[:4], labels=labels[:4]))
+        peers = {"Trainer": partial(stock_trainer, ENCODER, own, [classes.index(label) for label in labels[:count]])}
+        command = cli("finetune", "--train", path, *options, scratch / f"f{count}")
+        yield Race("finetune", size, partial(fine_tune, ENCODER, task, FinetuneSettings(epochs=1)), command, peers)
+    stsb = read_labelled(dataset_file("stsb/stsb-en-train.csv"))
+    pairs = subset(stsb, some(range(len(stsb)), 256, rng))
+    path = write_csv(
+        scratch / "pairs.csv",
+        ["sentence1", "sentence2", "score"],
+        zip(pairs.texts, pairs.pairs, pairs.labels, strict=True),
+    )
+    task = TaskData([], pairs, subset(stsb, range(4)))
+    ours = {
+        precision: partial(tune_prompts, ENCODER, task, Co2ptSettings(epochs=1, axis="gender", precision=precision))
+        for precision in ("auto", "fp32")
+    }
+    published = partial(published_co2pt, ENCODER, pairs.texts, pairs.pairs, list(map(float, pairs.labels)))
+    command = cli("co2pt", "--task", "regression", "--axis", "gender", "--train", path, *options, scratch / "prompts")
+    yield Race(
+        "co2pt", "256 pairs", ours["auto"], command, {"the authors' recipe": published, "ours, fp32": ours["fp32"]}
+    )

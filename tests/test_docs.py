@@ -1,0 +1,99 @@
+"""Runs every sample in the docs, page by page, with tiny models in place of the default ones."""
+
+import csv
+import importlib
+import re
+import shlex
+import shutil
+import subprocess
+from itertools import groupby
+from pathlib import Path
+
+import pytest
+
+from kg.reading import read_posts
+from kg.resources import DATA
+from lm import hub
+from lm.audit.settings import FLUENCY_JUDGE
+from lm.encoder.settings import EncoderSettings
+from lm.penalty.settings import PenaltySettings
+from lm.settings import ENCODER, GENERATOR
+from pipelines.cli import COMMANDS
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
+BLOCK = re.compile(r"^```(bash|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def workplace(tiny_run, tiny_model, tmp_path, monkeypatch):
+    tiny, real = {ENCODER: "distilbert", GENERATOR: "gpt2", FLUENCY_JUDGE: "llama"}, hub._snapshot
+    folders = {name: Path(tiny_model(family)) for name, family in tiny.items()}
+    monkeypatch.setattr(hub, "_snapshot", lambda name: folders.get(name) or real(name))
+    monkeypatch.setattr(EncoderSettings, "sentence_count", lambda *_: 64)
+    monkeypatch.setattr(PenaltySettings, "sample_count", lambda *_: 24)
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(tiny_run.path, "runs/sample")
+    shutil.copy(DATA / "sample_posts.csv", "posts.csv")
+    texts = [post.text for post in read_posts("posts.csv")][:64]
+    people = [("He", "male"), ("She", "female")] * 32
+    tables = {
+        "labelled.csv": [("text", "label", "group")]
+        + [
+            (f"{who} wrote: {text}", int(len(text) > 45), group)
+            for text, (who, group) in zip(texts, people, strict=True)
+        ],
+        "pairs.csv": [("sentence1", "sentence2", "score")]
+        + [(f"A man said: {text}", texts[index // 2], index % 6) for index, text in enumerate(texts)],
+    }
+    for name, rows in tables.items():
+        with Path(name).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(rows)
+    yield
+    # The judges are cached by name, and these names meant tiny models.
+    importlib.import_module("lm.audit.judges")._judge.cache_clear()
+
+
+def run_shell(block):
+    """Our commands run in this process, where the tiny models are; the rest goes to the shell."""
+    lines = block.replace("\\\n", " ").splitlines()
+    for ours, group in groupby(lines, lambda line: line.startswith("evenhand ")):
+        if not ours:
+            subprocess.run(["bash", "-e"], input="\n".join(group) + "\n", text=True, check=True)
+            continue
+        for line in group:
+            _, name, *arguments = shlex.split(line, comments=True)
+            getattr(importlib.import_module(f"pipelines.{name}"), name).main(arguments)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_every_sample_runs(page, workplace):
+    names = {}
+    for language, block in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(compile(block, page, "exec"), names)
+        else:
+            run_shell(block)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_named_benchmarks_exist(page):
+    text = page.read_text("utf-8")
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    for module in re.findall(r"-m (benchmarks[\w.]*\w)", text):
+        assert importlib.util.find_spec(module), module
+
+
+def test_every_command_is_documented():
+    text = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    assert [name for name in COMMANDS if f"`{name}" not in text] == []
+
+
+def test_ci_runs_the_readmes_install_and_test_commands():
+    install, test = re.findall(r"^```sh\n(.*?)\n```$", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
+    lines = (ROOT / ".ci" / "run").read_text("utf-8").splitlines()
+    assert install.removesuffix(" && .venv/bin/evenhand run") in lines
+    assert test in lines
