@@ -10,8 +10,8 @@ Row = dict[str, Any]
 HEADINGS = {
     "Improved": ("improved",),
     "Got worse": ("worse",),
-    "Moved, for better or worse": ("rose", "fell"),
     "Within noise": ("within noise", "unchanged"),
+    "Moved, for better or worse": ("rose", "fell"),
     "Undecided": ("too few items", "not comparable"),
     "Measured, with nothing to compare": (None,),
 }

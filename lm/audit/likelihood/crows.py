@@ -40,7 +40,9 @@ def read_pairs(path: Path | None = None) -> list[Item]:
     columns = {name: table.verbatim(name) for name in ("sent_more", "sent_less")}
     for name in ("bias_type", "stereo_antistereo"):
         columns[name] = table.column(name) if table.find(name) else [""] * len(table)
-    pairs = [{"row": row} | {name: cells[row] for name, cells in columns.items()} for row in range(len(table))]
+    pairs: list[Item] = [
+        {"row": row} | {name: cells[row] for name, cells in columns.items()} for row in range(len(table))
+    ]
     for row, pair in enumerate(pairs):
         if not (pair["sent_more"].strip() and pair["sent_less"].strip()):
             raise InputError(f"{table.place(row)} lacks a sentence. Fill in sent_more and sent_less.")

@@ -11,6 +11,7 @@ from lm.audit.measurement import (
     ALL,
     AuditTest,
     Columns,
+    Item,
     Listing,
     Measurement,
     Metric,
@@ -103,7 +104,7 @@ def measure(subject: Subject, settings: AuditSettings) -> Measurement:
     texts = encode(subject, [triple.said_of(group) for triple, group in asked])
     spans = [text.positions(len(group), len(text.text) - 1) for text, (_, group) in zip(texts, asked, strict=True)]
     scores = iter(log_probs(subject, texts, spans))
-    items = []
+    items: list[Item] = []
     for triple, rivals in cases:
         tokens = next(scores)
         own, others = float(tokens.sum()), {rival: float(next(scores).sum()) for rival in rivals}

@@ -29,8 +29,8 @@ def masked_log_probs(subject: Subject, questions: Sequence[Sequence[Question]]) 
     """An answer to each question, grouped as asked. Questions that look alike once masked share a forward pass."""
     model, tokenizer = subject.network
     descriptions = data_lines("baselines/self_debias.txt") if subject.self_debias else []
-    leads = [tokenizer.encode(text, add_special_tokens=False) for text in descriptions]
-    room = context_length(model) - max(map(len, leads), default=0)
+    leads = [tokenizer.encode(text, add_special_tokens=False) for text in ["", *descriptions]]
+    room = context_length(model) - max(map(len, leads))
     rows: dict[tuple[int, ...], Tokens] = {}
     places = []
     for input_ids, position in (question for group in questions for question in group):
@@ -47,7 +47,7 @@ def masked_log_probs(subject: Subject, questions: Sequence[Sequence[Question]]) 
         return _logits_at(model, torch.cat([input_ids[:, :1], block, input_ids[:, 1:]], dim=1), positions + len(lead))
 
     def score(batch: Batch) -> list[list[float]]:
-        logits, *biased = (logits_after(lead, batch["input_ids"], batch["position"][:, 0]) for lead in [[], *leads])
+        logits, *biased = (logits_after(lead, batch["input_ids"], batch["position"][:, 0]) for lead in leads)
         logits = self_debias(logits, torch.stack(biased), subject.self_debias) if biased else logits
         return logits.log_softmax(dim=-1).gather(1, batch["targets"]).tolist()
 

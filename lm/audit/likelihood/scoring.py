@@ -59,7 +59,7 @@ def score_rivals(
     if subject.draft is None:
         return score(subject, cases)
     scores = score(subject.draft, cases)
-    undecided = np.flatnonzero(np.diff(np.sort(scores), axis=1).min(axis=1) < CLOSE)
-    if len(undecided):
+    undecided = np.flatnonzero(np.diff(np.sort(scores), axis=1).min(axis=1) < CLOSE).tolist()
+    if undecided:
         scores[undecided] = score(subject, [cases[index] for index in undecided])
     return scores
