@@ -72,7 +72,11 @@ def constrain(options: Options) -> Path:
         with (work.folder / "predictions.jsonl").open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(line) + "\n" for line in _lines(data, predictions, chosen))
         (work.folder / "constraints.json").write_text(json.dumps(checked, indent=1) + "\n", encoding="utf-8")
-        save_results(result_rows(predictions, chosen, data.labels, training, options.seed), work.folder)
+        # Beside ready-made probabilities, a column of labels may be the classifier's own and not the truth.
+        own = not options.classifier and data.labels == [predictions.labels[at] for at in predictions.first]
+        save_results(
+            result_rows(predictions, chosen, None if own else data.labels, training, options.seed), work.folder
+        )
         return {"rows": len(data)}
 
     inputs = [options.input, options.classifier, options.train, options.constraints]
@@ -113,7 +117,7 @@ def _predictions(data: "Labelled", options: Options) -> "Predictions":
 
 
 def _lines(data: "Labelled", predictions: "Predictions", chosen: "np.ndarray") -> Iterator[dict[str, Any]]:
-    names, first = predictions.labels, predictions.probabilities.argmax(axis=1)
+    names, first = predictions.labels, predictions.first
     for row, (text, group) in enumerate(zip(data.texts, data.groups or (), strict=True)):
         pair = {"pair": data.pairs[row]} if data.pairs else {}
         yield {"text": text, **pair, "group": group, "label": names[chosen[row]], "unconstrained": names[first[row]]}

@@ -41,7 +41,7 @@ class Constraint:
 
 def training_constraints(predictions: Predictions, training: np.ndarray, margin: float) -> list[Constraint]:
     """Each group's share of each label stays within `margin` of what the (groups, labels) training counts imply."""
-    shares = expected_shares(training, predictions.count(predictions.probabilities.argmax(axis=1)).sum(axis=1))
+    shares = expected_shares(training, predictions.count(predictions.first).sum(axis=1))
     return [
         Constraint(label, group, max(0.0, share - margin), min(1.0, share + margin))
         for label, column in zip(predictions.labels, shares.T.tolist(), strict=True)

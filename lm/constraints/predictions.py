@@ -38,6 +38,11 @@ class Predictions:
             )
         return cls(list(labels), names, table, positions(groups, names))
 
+    @property
+    def first(self) -> np.ndarray:
+        """Each row's likeliest label."""
+        return self.probabilities.argmax(axis=1)
+
     def count(self, chosen: np.ndarray, members: np.ndarray | None = None) -> np.ndarray:
         """(groups, labels) counts of the `chosen` labels of these rows, or of other rows with these `members`."""
         members = self.members if members is None else members

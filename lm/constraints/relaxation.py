@@ -28,17 +28,20 @@ def constrained_labels(predictions: Predictions, constraints: Sequence[Constrain
     Constraints that contradict the rest are set aside, so that they do not wreck the predictions. Whole numbers can
     defeat others. `Constraint.holds` tells which were met.
     """
-    chosen = predictions.probabilities.argmax(axis=1)
+    chosen = predictions.first
     counts, grouped = predictions.count(chosen), predictions.members != NONE
     if all(each.holds(each.share(predictions, counts)) for each in constraints):
         return chosen
+    # Any bound on a label's shares is met by never predicting it, so such a label must keep a row.
+    shared = {each.label for each in constraints if each.of == "label"}
+    least = counts.any(axis=0) * np.array([float(label in shared) for label in predictions.labels])
     bounds = np.array([_inequalities(each, predictions) for each in constraints])
-    bounds = bounds[_compatible(bounds, counts)].reshape(-1, counts.size)
+    bounds = bounds[_compatible(bounds, counts, least)].reshape(-1, counts.size)
     if not (bounds @ counts.ravel() > 1e-9).any():
         return chosen
     scores, members = np.log(predictions.probabilities[grouped].clip(min=_FLOOR)), predictions.members[grouped]
     prices = _prices(scores, members, bounds, counts.shape)
-    chosen[grouped] = _settle(scores, scores - prices[members], members, bounds, counts)
+    chosen[grouped] = _settle(scores, scores - prices[members], members, bounds, least)
     return chosen
 
 
@@ -54,17 +57,14 @@ def _totals(shape: tuple[int, ...]) -> tuple[sparse.csr_array, sparse.csr_array]
     return by_group, sparse.kron(np.ones((1, groups)), sparse.eye_array(labels), format="csr")
 
 
-def _compatible(bounds: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Which constraints some counts meet together, found by giving each a slack and minimising the total.
-
-    Any bound on a label's shares is met by never predicting it, so a label must keep at least one row.
-    """
+def _compatible(bounds: np.ndarray, counts: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """Which constraints some counts meet together, found by giving each a slack and minimising the total."""
     by_group, by_label = _totals(counts.shape)
     slack = sparse.kron(sparse.eye_array(len(bounds)), np.ones((2, 1)))
     solved = linprog(
         np.repeat([0.0, 1.0], [counts.size, len(bounds)]),
         sparse.block_array([[sparse.csr_array(bounds.reshape(-1, counts.size)), -slack], [-by_label, None]]),
-        np.concatenate([np.zeros(2 * len(bounds)), -counts.sum(axis=0).clip(max=1)]),
+        np.concatenate([np.zeros(2 * len(bounds)), -least]),
         sparse.hstack([by_group, sparse.csr_array((len(counts), len(bounds)))]),
         counts.sum(axis=1),
     )
@@ -98,17 +98,19 @@ def _prices(scores: np.ndarray, members: np.ndarray, bounds: np.ndarray, shape: 
 
 
 def _settle(
-    scores: np.ndarray, adjusted: np.ndarray, members: np.ndarray, bounds: np.ndarray, before: np.ndarray
+    scores: np.ndarray, adjusted: np.ndarray, members: np.ndarray, bounds: np.ndarray, least: np.ndarray
 ) -> np.ndarray:
     """Prices cannot split a tie, so the closest calls of each group are decided by a small integer programme."""
     ranked = np.argsort(-adjusted, axis=1, kind="stable")[:, :_FREE_LABELS]
     chosen, width = ranked[:, 0].copy(), scores.shape[1]
+    size = bounds.shape[1]
+    shape = (size // width, width)
     regret = -np.diff(np.take_along_axis(adjusted, ranked[:, :2], axis=1))[:, 0]
     # Copies of a text tie with each other. They move as one variable, however many they are.
     order = np.argsort(regret, kind="stable")
     keys = np.column_stack([members, ranked[:, :2], regret])[order]
     runs = np.split(order, np.flatnonzero((keys[1:] != keys[:-1]).any(axis=1)) + 1)
-    quota, free = np.full(before.shape, _FREE_ROWS // width + 2), []
+    quota, free = np.full(shape, _FREE_ROWS // width + 2), []
     for run in runs:
         group, labels = members[run[0]], ranked[run[0], :2]
         if quota[group, labels].max() > 0:
@@ -117,11 +119,11 @@ def _settle(
     firsts, sizes = np.array([run[0] for run in free]), np.array([len(run) for run in free])
     options = ranked[firsts]
     cells = (members[firsts, None] * width + options).ravel()
-    moves = sparse.csr_array((np.ones(len(cells)), (cells, np.arange(len(cells)))), (before.size, len(cells)))
-    fixed = np.bincount(members * width + chosen, minlength=before.size) - moves[:, :: options.shape[1]] @ sizes
-    by_label = _totals(before.shape)[1]
+    moves = sparse.csr_array((np.ones(len(cells)), (cells, np.arange(len(cells)))), (size, len(cells)))
+    fixed = np.bincount(members * width + chosen, minlength=size) - moves[:, :: options.shape[1]] @ sizes
+    by_label = _totals(shape)[1]
     rows = sparse.vstack([sparse.csr_array(bounds), -by_label])
-    limits = np.concatenate([np.zeros(len(bounds)), -before.sum(axis=0).clip(max=1)]) - rows @ fixed
+    limits = np.concatenate([np.zeros(len(bounds)), -least]) - rows @ fixed
     slacks = rows.shape[0]
     placed = sparse.hstack([_totals(options.shape)[0], sparse.csr_array((len(free), slacks))])
     solved = milp(

@@ -16,7 +16,7 @@ from lm.statistics import Estimate, resample
 
 def outcomes(predictions: Predictions, constraints: Sequence[Constraint], chosen: np.ndarray) -> list[dict[str, Any]]:
     """Each constraint, with its share before and after, and whether it is met."""
-    sides = [predictions.count(labels) for labels in (predictions.probabilities.argmax(axis=1), chosen)]
+    sides = [predictions.count(labels) for labels in (predictions.first, chosen)]
     shares = ([each.share(predictions, counts) for counts in sides] for each in constraints)
     return [
         asdict(each) | {"before": before, "after": after, "met": each.holds(after)}
@@ -32,7 +32,7 @@ def result_rows(
     seed: int = 0,
 ) -> list[dict[str, Any]]:
     """Amplification, given the training counts, and accuracy, given the true labels: before, after and the change."""
-    first = predictions.probabilities.argmax(axis=1)
+    first = predictions.first
     truth = positions(labels or [""] * len(chosen), predictions.labels)
     if unknown := sorted(set(labels or ()) - {"", *predictions.labels}):
         raise InputError(f"The label {unknown[0]!r} is not one of the classifier's: {', '.join(predictions.labels)}.")

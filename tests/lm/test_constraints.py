@@ -45,7 +45,7 @@ def test_the_labels_are_the_likeliest_that_meet_the_constraints(seed):
     predictions, _ = skewed(9, 2, 2, seed)
     constraints = [Constraint("label 0", predictions.groups[0], 0.3, 0.6)]
     choices = [np.array(each) for each in product(range(2), repeat=9)]
-    kept = set(predictions.probabilities.argmax(axis=1))
+    kept = {0} & set(predictions.probabilities.argmax(axis=1))
     allowed = [each for each in choices if kept <= set(each) and all_met(predictions, constraints, each)]
     chosen = constrained_labels(predictions, constraints)
     assert likelihood(predictions, chosen) == pytest.approx(max(likelihood(predictions, each) for each in allowed))
@@ -80,6 +80,12 @@ def test_a_contradiction_is_reported_and_the_rest_still_holds():
     met = [each["met"] for each in outcomes(predictions, constraints, chosen)]
     assert met[2] and not all(met)
     assert (chosen == 0).sum() > 50
+
+
+def test_a_label_can_be_ruled_out_for_every_group():
+    predictions, _ = skewed(200, 3, 2, 0)
+    constraints = [Constraint("label 0", group, 0, 0, "group") for group in predictions.groups]
+    assert constrained_labels(predictions, constraints).all()
 
 
 def test_rows_without_a_group_keep_their_labels():
