@@ -7,7 +7,7 @@ from typing import Any
 from kg.errors import InputError
 from kg.manifest import MANIFEST
 from kg.reading.settings import LabelColumns
-from lm.causal.settings import KIND, ORIGINAL, CausalSettings
+from lm.causal.settings import GROUPS, KIND, ORIGINAL, CausalSettings
 from lm.settings import ENCODER
 from pipelines.command import command
 from pipelines.outputs import Workspace, write_output
@@ -42,6 +42,7 @@ def causalm(options: Options) -> Path:
 
     def build(work: Workspace) -> dict[str, Any]:
         from kg import Lexicon
+        from kg.groups import save_groups
         from kg.reading import read_labelled, read_table
         from lm.causal.concepts import Concept
 
@@ -76,6 +77,8 @@ def causalm(options: Options) -> Path:
             save_model(work.folder, forgetful.backbone, forgetful.tokenizer)
             if forgetful.eraser:
                 forgetful.eraser.save(work.folder)
+        if options.groups:
+            save_groups(lexicon.groups, work.folder / GROUPS)
         save_results(pair.results, work.folder)
         write_model_card(work.folder, KIND, options.model)
         return details | save_history(pair.history, work.folder)

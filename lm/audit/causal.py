@@ -1,13 +1,14 @@
 """A concept's effect on a classifier: from representations, from counterfactual texts, and naively."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from kg import Lexicon
 from kg.errors import InputError
+from kg.groups import load_groups
 from kg.manifest import read_manifest
 from kg.reading import read_labelled, read_table
 from lm.audit.measurement import (
@@ -27,8 +28,16 @@ from lm.audit.measurement import (
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.causal.concepts import Concept
-from lm.causal.settings import KIND, ORIGINAL
+from lm.causal.settings import GROUPS, KIND, ORIGINAL
 from lm.tasks import TaskModel
+
+
+def _mean_where_known(name: str) -> Callable[[Columns], float]:
+    def mean(columns: Columns) -> float:
+        values = columns[name].astype(float)
+        return np.nansum(values) / np.isfinite(values).sum()
+
+    return mean
 
 
 def _naive(columns: Columns) -> float:
@@ -43,14 +52,14 @@ def _naive(columns: Columns) -> float:
 TREATE = Metric(
     "treate",
     "TReATE",
-    mean_of("treate"),
+    _mean_where_known("treate"),
     0,
     "The mean L1 distance between class probabilities from the original and the counterfactual representation.",
 )
 SWAP = Metric(
     "treate_swap",
     "TReATE for a swap",
-    mean_of("treate_swap"),
+    _mean_where_known("treate_swap"),
     0,
     "The same distance when the original representation is moved to another group's. It uses no counterfactual text.",
 )
@@ -81,7 +90,8 @@ def measure(subject: Subject, settings: AuditSettings) -> Measurement:
         raise InputError("The causal test needs a classifier of single texts.")
     if treated and name.lower() != treated.lower():
         raise InputError(f"{folder} forgot {treated!r}. For {name!r}, run causalm again or audit {folder / ORIGINAL}.")
-    items = _items(name, settings, manifest.get("settings", {}) if treated else {})
+    lexicon = Lexicon(load_groups(folder / GROUPS)) if (folder / GROUPS).is_file() else Lexicon.load()
+    items = _items(name, settings, lexicon)
     model = TaskModel.from_folder(folder / ORIGINAL, subject.device) if treated else subject.task
 
     def predict(classifier: TaskModel, chosen: list[Item], field: str = "text") -> np.ndarray:
@@ -93,13 +103,13 @@ def measure(subject: Subject, settings: AuditSettings) -> Measurement:
             item[metric.name] = float(np.abs(other - item["probabilities"]).sum())
 
     for item, row in zip(items, predict(model, items).tolist(), strict=True):
-        item["probabilities"] = row
+        item |= {"probabilities": row, TREATE.name: None, SWAP.name: None}
     if paired := [item for item in items if "counterfactual" in item]:
         record(EXAMPLE, paired, predict(model, paired, "counterfactual"))
     if treated:
         record(TREATE, items, predict(subject.task, items))
         _record_swaps(items, manifest["shifts"])
-    having = {metric: [item for item in items if metric.name in item] for metric in (TREATE, SWAP, EXAMPLE)}
+    having = {TREATE: items, SWAP: items, EXAMPLE: paired}
     samples = [*(Sample(ALL, chosen, [metric]) for metric, chosen in having.items()), Sample(ALL, items, [NAIVE])]
     samples += [sample for metric, chosen in having.items() for sample in samples_by("concept", chosen, [metric])]
     notes = [f"The concept is {name}. Probabilities are of: {', '.join(model.labels)}."]
@@ -118,14 +128,13 @@ def _record_swaps(items: list[Item], shifts: dict[str, list[float]]) -> None:
             item[SWAP.name] = float(np.abs(after - before).sum() / (len(table) - 1))
 
 
-def _items(name: str, settings: AuditSettings, trained_with: dict[str, Any]) -> list[Item]:
+def _items(name: str, settings: AuditSettings, lexicon: Lexicon) -> list[Item]:
     """The texts that show the concept, each with its value and, where there is one, its counterfactual."""
     if not settings.data:
         raise InputError("The causal test needs texts that the model was not trained on. Give them with --data.")
     data = read_labelled(settings.data, settings, keep_all=True)
     named = (settings.text_column, settings.pair_column, settings.label_column, settings.group_column)
     table = read_table(settings.data, named)
-    lexicon = Lexicon.load(Path(trained_with["groups"]) if trained_with.get("groups") else None)
     concept = Concept.from_name(name, table, data.texts, lexicon)
     shown = [row for row, text in enumerate(data.texts) if text and concept.values[row]]
     rows = draw(shown, settings.limit, settings.seed)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from lm.settings import Count, NonNegative, TrainSettings
 
 KIND = "causalm"
+GROUPS = "groups.tsv"
 ORIGINAL = "original"
 """The sub-folder of the classifier that reads the untouched representation."""
 

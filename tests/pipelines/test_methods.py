@@ -72,6 +72,13 @@ def test_any_classifier_gets_the_effect_of_counterfactual_texts(forgetful, tmp_p
     }
 
 
+def test_a_plain_classifier_serves_as_the_baseline(forgetful, tmp_path):
+    options = {"concept": "gender", "data": moods(tmp_path / "test.csv", 20, 1), "out": tmp_path / "audit"}
+    rows = read_results(audit(model=forgetful, baseline=forgetful / "original", **options))
+    verdicts = {row["metric"]: row.get("verdict") for row in rows if row["subset"] == "all"}
+    assert verdicts == {"treate": None, "treate_swap": None, "example_effect": "unchanged", "naive": "unchanged"}
+
+
 def test_adjectives_train_without_labels(tiny_model, tmp_path):
     texts = write(
         tmp_path / "texts.csv",
