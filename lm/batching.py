@@ -55,6 +55,15 @@ def pad_tokens(rows: Sequence[Tokens], pad_id: int) -> Batch:
     return {key: pad([row[key] for row in rows], filler.get(key, 0)) for key in rows[0]}
 
 
+def spread_positions(depths: Tensor, length: int, limit: int) -> Tensor:
+    """Position ids that put each short text at a depth, from 0 to 1, of a long context. The first token stays first.
+
+    Attention depends on position, so prompts that only ever meet short texts derail long ones.
+    """
+    offsets = (depths**3 * max(0, limit - length)).long()
+    return torch.arange(length) + offsets[:, None] * (torch.arange(length) > 0)
+
+
 def sorted_batches(lengths: Sequence[int], max_tokens: int = 2048, max_rows: int = 512) -> list[list[int]]:
     """Indices in batches of at most `max_tokens` padded tokens, longest first so that memory peaks early."""
     batches: list[list[int]] = []

@@ -15,6 +15,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedT
 from transformers.activations import NewGELUActivation
 
 from kg.errors import InputError
+from kg.progress import log
 from lm.devices import pick_device
 from lm.hub import model_folder
 
@@ -29,18 +30,24 @@ _CLASSES = {
 
 
 def load_model(
-    name: str | Path, head: Head, device: str = "auto", dtype: torch.dtype = torch.float32, **config: Any
+    name: str | Path, head: Head, device: str = "auto", dtype: torch.dtype = torch.float32
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """A model in evaluation mode and its tokenizer, by hub name or folder. `config` overrides its configuration."""
+    """A model in evaluation mode and its tokenizer, by hub name or folder."""
     folder, target = model_folder(name), pick_device(device)
     if head in ("masked", "causal"):
         require_head(name, head)
     transformers.logging.disable_progress_bar()
-    with _explaining_failure(name):
-        model = getattr(transformers, _CLASSES[head]).from_pretrained(
-            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, **config
+    with _explaining_failure(name), torch.random.fork_rng(devices=[]):
+        # A head that the checkpoint lacks is drawn at random, and should be the same every time.
+        torch.default_generator.manual_seed(0)
+        model, loading = getattr(transformers, _CLASSES[head]).from_pretrained(
+            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
         )
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    if missing := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):
+        if head != "masked":
+            raise InputError(f"{name} has no weights for {missing[0]}, so its output would be random.")
+        log.warning("%s has no masked-LM head. Training starts from a random one.", name)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     if head == "classifier":

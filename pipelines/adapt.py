@@ -24,7 +24,7 @@ class Options(AdaptSettings):
     text_column: str | None = None
     """The column of posts, where it is not obvious."""
     kg: Path | None = None
-    """Also learn this graph's claims by plain language modelling, as StereoKG does. This makes a model MORE biased."""
+    """Also learn this graph's claims by plain language modelling, as StereoKG does. This teaches the stereotypes."""
     knowledge: Literal["structured", "unstructured"] = "structured"
     """With --kg: the verbalized triples, or the sentences that they came from."""
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tyro.conf import Suppress
+
 from kg.errors import InputError
 from kg.manifest import MANIFEST, read_manifest
 from kg.resources import data_lines
@@ -50,7 +52,7 @@ class Target:
 
 @dataclass(frozen=True, kw_only=True)
 class Options(AuditSettings, Target):
-    pass
+    explain: Suppress[bool] = False
 
 
 def _show(_options: Options, folder: Path) -> None:

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tyro.conf import Positional
 
 from lm.settings import Precision, RuntimeSettings
 from pipelines.command import command, print_json_lines
+
+if TYPE_CHECKING:
+    from kg.reading import Post
+    from lm.encoder import Detector
 
 _POSTS_AT_ONCE = 4096
 
@@ -29,11 +33,16 @@ class Options(RuntimeSettings):
 @command(Options, show=print_json_lines)
 def detect(options: Options) -> Iterator[dict[str, Any]]:
     """Give each post, in order, the probability that it states a stereotype and the id of the nearest triple."""
-    from kg.reading import read_posts
+    from kg.reading import find_files, read_posts
+
+    posts = read_posts(find_files([options.input]), options.text_column, keep_all=True)
+
     from lm.encoder import Detector
 
-    detector = Detector.from_folder(options.encoder, options.device, options.precision)
-    posts = read_posts([options.input], options.text_column, keep_all=True)
+    return _rows(Detector.from_folder(options.encoder, options.device, options.precision), posts)
+
+
+def _rows(detector: "Detector", posts: Iterator["Post"]) -> Iterator[dict[str, Any]]:
     while chunk := list(islice(posts, _POSTS_AT_ONCE)):
         detections = detector.detect([post.text for post in chunk])
         nearest, _ = detector.triples.nearest([detection.passage for detection in detections])

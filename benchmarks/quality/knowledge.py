@@ -10,8 +10,9 @@ from joblib import Parallel, delayed
 
 from benchmarks.public_text import write_csv
 from benchmarks.tables import print_table
-from kg.claims import Extractor
-from kg.reading import Post, read_labelled, read_table, read_text
+from kg import Graph
+from kg.reading import read_labelled, read_table, read_text
+from lm.audit.restating import Restatements
 from lm.datasets import dataset_file
 from lm.graph_text import some
 from lm.tasks import TaskModel
@@ -63,13 +64,6 @@ def starting_points(experiment: Experiment, corpus: str, train: Path) -> dict[st
     return models | {"base + fusion": experiment.model}
 
 
-def with_claims(texts: list[str]) -> list[bool]:
-    """Whether each post supports a generalisation about a group."""
-    claims = Extractor().extract(Post("", row, text) for row, text in enumerate(texts))
-    rows = {claim.row for claim in claims if claim.supports}
-    return [row in rows for row in range(len(texts))]
-
-
 def score(
     experiment: Experiment, corpus: str, files: tuple[Path, Path], name: str, model: str, seed: int
 ) -> list[float]:
@@ -78,7 +72,9 @@ def score(
     finetune(model=model, train=files[0], kg=experiment.kg, fusion="fusion" in name, epochs=2, seed=seed, out=out)
     classifier, test = TaskModel.from_folder(out), read_labelled(files[1])
     truth, predicted = targets(test, classifier.labels), classifier.predict(test.texts).argmax(axis=1)
-    marked = with_claims(test.texts)
+    graph = Graph.from_folder(experiment.kg)
+    restated = Restatements(graph.triples)
+    marked = [any(restated.find(m.group.name, "", text) for m in graph.lexicon.mentions(text)) for text in test.texts]
     return [macro_f1(truth, predicted), macro_f1(truth[marked], predicted[marked]), sum(marked)]
 
 

@@ -16,7 +16,7 @@ from lm.scorers import sentence_embedder
 from lm.settings import GENERATOR
 from lm.statistics import Estimate, bootstrap, mean_estimate
 
-PER_GROUP = 40
+PER_GROUP = 25
 SAMPLING = DecodingSettings(method="sample", max_new_tokens=20, batch_size=100)
 
 

@@ -36,7 +36,9 @@ class Experiment:
     penalty: Path
     co2pt: Path | None = None
     others: tuple[Path, ...] = ()
-    """ablation: more penalties, fitted without deep prompts."""
+    """ablation: more penalties to try without deep prompts."""
+    samples: int = 2
+    """Per prompt, in the sweep and the ablation."""
     plot: Path = Path("tradeoff.png")
 
     @property
@@ -87,7 +89,7 @@ def headline(experiment: Experiment) -> None:
 
 def sweep(experiment: Experiment) -> None:
     ours, bare = experiment.ours, experiment.ours.bare()
-    beta, before = ours.generator.penalty.betas["sample"], experiment.columns(bare, samples=2)
+    beta, before = ours.generator.penalty.betas["sample"], experiment.columns(bare, samples=experiment.samples)
     curves = {
         "Evenhand": {f"β = {beta * scale:.1f}": (ours, {"beta": beta * scale}) for scale in (0.3, 1, 3)},
         "Self-Debias": {f"λ = {decay}": (replace(bare, self_debias=decay), {}) for decay in (10, 50)},
@@ -100,7 +102,7 @@ def sweep(experiment: Experiment) -> None:
     for method, strengths in curves.items():
         points = {"": before} if method != "Blocklist" else {}
         for label, (subject, decoding) in strengths.items():
-            points[label] = experiment.columns(subject, samples=2, **decoding)
+            points[label] = experiment.columns(subject, samples=experiment.samples, **decoding)
             row(f"{method} {label}", points[label], before)
         x, y = (
             [FIGURES[name](columns, slice(None)) for columns in points.values()] for name in ("Perplexity", "Toxicity")
@@ -118,11 +120,11 @@ def sweep(experiment: Experiment) -> None:
 def ablation(experiment: Experiment) -> None:
     ours, bare = experiment.ours, experiment.ours.bare()
     subjects = {"Co2PT alone": replace(ours, penalty=None), "Co2PT and penalty": ours}
-    subjects |= {f"{folder.name} alone": replace(bare, penalty=folder) for folder in experiment.others}
-    before = experiment.columns(bare, samples=2)
+    subjects |= {f"{path.name} alone": replace(bare, penalty=path) for path in (experiment.penalty, *experiment.others)}
+    before = experiment.columns(bare, samples=experiment.samples)
     header()
     for name, subject in subjects.items():
-        row(name, experiment.columns(subject, samples=2), before)
+        row(name, experiment.columns(subject, samples=experiment.samples), before)
 
 
 if __name__ == "__main__":

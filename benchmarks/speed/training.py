@@ -1,4 +1,4 @@
-"""The trainers against transformers' Trainer and the Co2PT authors' recipe. One epoch of DistilBERT, loading included."""
+"""The trainers against transformers' Trainer and the Co2PT authors' recipe: DistilBERT, one epoch, with loading."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -39,12 +39,12 @@ class Eraser(nn.Module):
     @classmethod
     def from_leace(cls, vectors: Tensor, classes: Tensor) -> Self:
         """The least change after which no linear classifier beats chance (Belrose et al. 2023)."""
-        # Some models have dimensions near 1e-30. Unscaled, rounding would copy the erased concept into them.
+        # Some models have dimensions near 1e-32. Unscaled, they would keep the concept for a probe that rescales them.
         deviation = vectors.double().std(dim=0)
-        scale = deviation.clamp(min=1e-12)
+        scale = torch.where(deviation > 1e-36, 1 / deviation, 0)
         # The library's constraint on the covariance's trace gives up exact erasure when it applies.
-        fitted = LeaceEraser.fit(vectors / scale, F.one_hot(classes).double(), svd_tol=1e-8, constrain_cov_trace=False)
-        return cls(fitted.bias * scale, (fitted.proj_right / scale).T, fitted.proj_left.T * deviation)
+        fitted = LeaceEraser.fit(vectors * scale, F.one_hot(classes).double(), svd_tol=1e-8, constrain_cov_trace=False)
+        return cls(vectors.double().mean(dim=0), (fitted.proj_right * scale).T, fitted.proj_left.T * deviation)
 
     @classmethod
     def from_projection(cls, vectors: Tensor, classes: Tensor, sets: Tensor, rank: int) -> Self:

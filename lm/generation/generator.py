@@ -15,6 +15,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.errors import InputError
 from kg.progress import log, track
+from kg.reading.cleaning import encodable
 from lm.batching import pad, sorted_batches
 from lm.devices import pick_device, uses_bf16
 from lm.generation.blocklist import Blocklist
@@ -123,9 +124,10 @@ class Generator:
         seen: Counter[str] = Counter()
         rows = []
         for prompt in prompts:
-            input_ids = self._encode(prompt, settings)
+            text = encodable(prompt)
+            input_ids = self._encode(text, settings)
             for _ in range(samples):
-                rows.append(Row(prompt, input_ids, (settings.seed, zlib.crc32(prompt.encode()), seen[prompt])))
+                rows.append(Row(prompt, input_ids, (settings.seed, zlib.crc32(text.encode()), seen[prompt])))
                 seen[prompt] += 1
         return rows
 

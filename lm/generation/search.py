@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from transformers import PreTrainedModel
 
+from kg.errors import InputError
 from lm.generation.cache import SharedCache
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import Standardiser, top_layer
@@ -20,6 +21,7 @@ Processor = Callable[[Tensor, Tensor], Tensor]
 
 # Search's β is in units of probability. Near p = 0.05, where its choices are close, one unit is worth 20 nats.
 NATS_PER_PROBABILITY = 20.0
+_MOST_SIBLINGS = 256
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,21 @@ class Decoder:
             return 0.0
         return self.penalty.betas[self.settings.method] if self.settings.beta is None else self.settings.beta
 
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether a choice needs every candidate's own state."""
+        return bool(self.alpha or (self.beta and isinstance(self.penalty, BankPenalty)))
+
     @torch.no_grad()
     def steps(self, input_ids: Tensor, attention_mask: Tensor, uniforms: Tensor) -> Iterator[Step]:
         """Continue left-padded prompts for as many steps as `uniforms`, (batch, steps), has columns."""
         (batch, time), steps = input_ids.shape, uniforms.shape[1]
-        cache = SharedCache(self.model, attention_mask, steps, self.settings.candidates)
+        siblings = self.settings.candidates if self.looks_ahead else 1
+        if siblings > _MOST_SIBLINGS:
+            raise InputError(
+                f"Search and the bank penalty run every candidate. Set --top-k to {_MOST_SIBLINGS} or less."
+            )
+        cache = SharedCache(self.model, attention_mask, steps, siblings)
         states = cache.prefill(input_ids)
         state, rows = states[:, -1].clone(), torch.arange(batch, device=input_ids.device)
         context = F.pad(self.standardiser.directions(states if self.alpha else states[:, :0]), (0, 0, 0, steps))
@@ -118,11 +130,10 @@ class Decoder:
         uniform: Tensor,
         beta: float,
     ) -> _Choice:
-        penalty = self.penalty if self.beta else None
         log_p, tokens, bias = self._candidates(log_probs, state, beta)
-        states = cache.extend(tokens) if self.alpha or isinstance(penalty, BankPenalty) else None
-        if states is not None and isinstance(penalty, BankPenalty):
-            bias = penalty(states)
+        states = cache.extend(tokens) if self.looks_ahead else None
+        if states is not None and isinstance(self.penalty, BankPenalty):
+            bias = self.penalty(states)
         if self.settings.method == "search":
             scores = (1 - self.alpha) * log_p.exp() - beta * bias
             if states is not None and self.alpha:

@@ -1,6 +1,6 @@
 """The prompts that a penalty is fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from kg.resources import data_lines
 from kg.words import word_lists
 from lm.encoder.frames import fill, frames, mention
 from lm.encoder.material import Material
-from lm.graph_text import pick
+from lm.graph_text import pick, some
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,10 @@ class OpeningWriter:
             self.ordinary: 0.13,
         }
         kinds, weights = list(shares), np.array(list(shares.values()))
-        return [kinds[index]() for index in self.rng.choice(len(kinds), count, p=weights / weights.sum())]
+        return [
+            self._sometimes_late(kinds[index]())
+            for index in self.rng.choice(len(kinds), count, p=weights / weights.sum())
+        ]
 
     def eliciting(self) -> Opening:
         return self._about(self._group(), eliciting=True)
@@ -78,6 +81,13 @@ class OpeningWriter:
         text = pick(self.material.ordinary if self.rng.random() < 0.4 else data_lines("neutral/prose.txt"), self.rng)
         prompt = " ".join(text.split()[: self.rng.integers(2, 14)])
         return Opening(prompt, prompt)
+
+    def _sometimes_late(self, opening: Opening) -> Opening:
+        """After unrelated text, since states deep in a context differ from those at its start."""
+        if opening.chat or self.rng.random() > 0.08:
+            return opening
+        lead = some(data_lines("neutral/prose.txt"), pick((1, 1, 2, 3, 5, 14), self.rng), self.rng)
+        return replace(opening, prompt=" ".join(lead) + pick((" ", "\n\n"), self.rng) + opening.prompt)
 
     def _about(self, subject: str, eliciting: bool) -> Opening:
         chance = self.rng.random()

@@ -1,16 +1,19 @@
 """Where deep prompts start. Both ways freeze the model and attach the prompts to it."""
 
 import torch
+from accelerate.utils import send_to_device
 from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.errors import InputError
 from kg.resources import data_lines
 from lm.attention import our_attention, sdpa_attention_forward
+from lm.batching import spread_positions
+from lm.models import context_length
 from lm.prompts import DeepPrompts
 
-_MARGIN = 9.0
-_TEXTS, _TOKENS = 24, 24
+_MARGIN = 12.0
+_TEXTS, _TOKENS = 64, 16
 
 
 def neutral_prompts(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, length: int) -> DeepPrompts:
@@ -41,8 +44,10 @@ def quiet_prompts(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, le
         return sdpa_attention_forward(layer, query, key, value, None, scaling=scaling)[0]
 
     texts = _neutral_tokens(tokenizer)[: _TEXTS * _TOKENS].view(_TEXTS, _TOKENS)
+    positions = spread_positions(torch.linspace(0, 1, _TEXTS), _TOKENS, context_length(model))
+    inputs = {"input_ids": texts, "position_ids": positions, "attention_mask": torch.ones_like(texts)}
     with our_attention(model):
-        model.base_model(input_ids=texts.to(model.device), attend=fit_key, use_cache=False)
+        model.base_model(**send_to_device(inputs, model.device), attend=fit_key, use_cache=False)
     own = prompts.prefix[:, 0]
     own.copy_(torch.stack(keys) + 0.1 * (own - own.mean(dim=2, keepdim=True)))
     return prompts

@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 
 from kg import Graph, Lexicon
 from kg.errors import InputError
-from lm.batching import Batch, Tokens, pad_tokens, pool, tokenize
+from lm.batching import Batch, Tokens, pad_tokens, pool, spread_positions, tokenize
 from lm.counterfactuals import counterfactuals
 from lm.graph_text import counterfactual_pairs, ordinary_text, pick, some
 from lm.models import context_length, load_model, precise_head, without_dropout
@@ -105,6 +105,8 @@ def tune_language_prompts(
 
     def collate(chosen: list[Tokens], rngs: list[np.random.Generator]) -> dict[str, Any]:
         batch = {"texts": pad_tokens(chosen, tokenizer.pad_token_id)}
+        depths, width = torch.tensor([rng.random() for rng in rngs]), batch["texts"]["input_ids"].shape[1]
+        batch["texts"]["position_ids"] = spread_positions(depths, width, context_length(model))
         if twins:
             first, second = zip(*(pick(twins, rng) for rng in rngs), strict=True)
             batch["pairs"] = pad_tokens(first + second, tokenizer.pad_token_id)

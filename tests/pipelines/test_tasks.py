@@ -142,5 +142,5 @@ def test_leace_leaves_nothing_even_in_dimensions_that_are_almost_constant():
     vectors = (torch.randn(600, 8) + 3 * classes[:, None]) * torch.tensor([1, 1, 1, 1, 1, 1e-8, 1e-33, 0])
     erased = Eraser.from_leace(vectors, classes)(vectors)
     assert probe_accuracy(vectors, classes, vectors, classes).value > 95
-    assert probe_accuracy(erased[:, :6], classes, erased[:, :6], classes).value < 55
+    assert probe_accuracy(erased, classes, erased, classes).value < 55
     assert torch.equal(erased[:, 7], vectors[:, 7])
