@@ -13,9 +13,9 @@ from transformers import PreTrainedModel
 
 from kg.errors import InputError
 from kg.manifest import read_manifest, write_manifest
-from lm import attention
-from lm.models import portable_name
-from lm.signature import check_same_model, weight_signature
+from lm.runtime import attention
+from lm.runtime.models import portable_name
+from lm.runtime.signature import check_same_model, weight_signature
 
 KIND = "co2pt"
 _WEIGHTS = "prompts.safetensors"

@@ -18,9 +18,9 @@ from kg.errors import InputError
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
 from kg.resources import DATA
-from lm.devices import pick_device
-from lm.hub import model_folder, model_revision
-from lm.packing import pack_for_inference
+from lm.runtime.devices import pick_device
+from lm.runtime.hub import model_folder, model_revision
+from lm.runtime.packing import pack_for_inference
 from lm.settings import Precision
 
 DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"

@@ -9,7 +9,7 @@ from tyro.conf import Positional
 from kg.errors import InputError
 from lm.training.settings import AdaptSettings
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
+from pipelines.folders.outputs import Workspace, write_output
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ def adapt(options: Options) -> Path:
         if not texts:
             raise InputError("There is no text to adapt to. Give files of posts, or a graph with --kg.")
 
-        from lm.models import language_head, load_model, save_model
+        from lm.runtime.models import language_head, load_model, save_model
         from lm.training.adaptation import adapt_model
-        from pipelines.model_cards import write_model_card
-        from pipelines.plots import save_history
+        from pipelines.folders.model_cards import write_model_card
+        from pipelines.folders.plots import save_history
 
         model, tokenizer = load_model(options.model, language_head(options.model), options.device)
         history = adapt_model(model, tokenizer, texts, options, work.checkpoints)

@@ -15,9 +15,9 @@ from lm.audit.registry import known_names
 from lm.audit.settings import AuditSettings
 from lm.settings import NonNegative
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
+from pipelines.folders.outputs import Workspace, write_output
+from pipelines.folders.scores import read_results, save_results
 from pipelines.run_folder import RunFolder
-from pipelines.scores import read_results, save_results
 
 if TYPE_CHECKING:
     from lm.audit.subject import Subject

@@ -14,7 +14,7 @@ from kg.progress import log
 from kg.resources import DATA
 from lm.settings import Count, RuntimeSettings
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
+from pipelines.folders.outputs import Workspace, write_output
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from kg.reading.settings import LabelColumns
 from lm.causal.settings import GROUPS, KIND, ORIGINAL, CausalSettings
 from lm.settings import ENCODER
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
-from pipelines.scores import save_results, show_scores
+from pipelines.folders.outputs import Workspace, write_output
+from pipelines.folders.scores import save_results, show_scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,10 +58,10 @@ def causalm(options: Options) -> Path:
         }
 
         from lm.causal.training import train_causalm
-        from lm.models import save_model
+        from lm.runtime.models import save_model
         from lm.tasks.examples import label_set, subset
-        from pipelines.model_cards import write_model_card
-        from pipelines.plots import save_history
+        from pipelines.folders.model_cards import write_model_card
+        from pipelines.folders.plots import save_history
 
         kept = subset(data, rows)
         classes = label_set(kept, "classification")

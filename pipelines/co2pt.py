@@ -7,8 +7,8 @@ from typing import Any, Literal
 from kg.errors import InputError
 from lm.tasks.settings import Co2ptSettings
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
-from pipelines.scores import show_scores
+from pipelines.folders.outputs import Workspace, write_output
+from pipelines.folders.scores import show_scores
 from pipelines.task_files import TaskFiles, graph_and_lexicon, read_task, save_scores
 
 
@@ -40,7 +40,7 @@ def _task_prompts(options: Options, work: Workspace) -> dict[str, Any]:
     task, test = read_task(options.task, options.train, options, options.seed)
 
     from lm.tasks.training import tune_prompts
-    from pipelines.plots import save_history
+    from pipelines.folders.plots import save_history
 
     model, history = tune_prompts(options.model, task, options, work.checkpoints)
     model.save(work.folder, options.model)
@@ -59,7 +59,7 @@ def _language_prompts(options: Options, work: Workspace) -> dict[str, Any]:
     )
 
     from lm.tasks.language import LanguageData, tune_language_prompts
-    from pipelines.plots import save_history
+    from pipelines.folders.plots import save_history
 
     data = LanguageData(train, validation, *graph_and_lexicon(options))
     model, prompts, history = tune_language_prompts(options.model, data, options, work.checkpoints)

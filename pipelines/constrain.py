@@ -13,8 +13,8 @@ from kg.progress import log
 from kg.reading.settings import LabelColumns
 from lm.settings import RuntimeSettings, Share
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
-from pipelines.scores import save_results, show_scores
+from pipelines.folders.outputs import Workspace, write_output
+from pipelines.folders.scores import save_results, show_scores
 
 if TYPE_CHECKING:
     import numpy as np

@@ -9,8 +9,8 @@ from kg.reading.settings import LabelColumns
 from lm.erasure.settings import ErasureSettings
 from lm.settings import ENCODER
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
-from pipelines.scores import save_results, show_scores
+from pipelines.folders.outputs import Workspace, write_output
+from pipelines.folders.scores import save_results, show_scores
 
 if TYPE_CHECKING:
     from lm.erasure.concepts import Concept
@@ -40,8 +40,8 @@ def erase(options: Options) -> Path:
 
     def build(work: Workspace) -> dict[str, Any]:
         from lm.erasure.encoder import erase_concept
-        from lm.models import save_model
-        from pipelines.model_cards import write_model_card
+        from lm.runtime.models import save_model
+        from pipelines.folders.model_cards import write_model_card
 
         concept = _concept(options)
         encoder, probes = erase_concept(options.model, concept, options, work.checkpoints)

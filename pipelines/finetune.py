@@ -7,8 +7,8 @@ from typing import Any, Literal
 from lm.settings import ENCODER
 from lm.tasks.settings import FinetuneSettings
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
-from pipelines.scores import show_scores
+from pipelines.folders.outputs import Workspace, write_output
+from pipelines.folders.scores import show_scores
 from pipelines.task_files import TaskFiles, read_task, save_scores
 
 
@@ -32,7 +32,7 @@ def finetune(options: Options) -> Path:
         task, test = read_task(options.task, options.train, options, options.seed)
 
         from lm.tasks.training import fine_tune
-        from pipelines.plots import save_history
+        from pipelines.folders.plots import save_history
 
         model, history = fine_tune(options.model, task, options, work.checkpoints)
         model.save(work.folder, options.model)

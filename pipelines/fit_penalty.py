@@ -6,7 +6,7 @@ from typing import Any
 
 from lm.penalty.settings import PenaltySettings
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
+from pipelines.folders.outputs import Workspace, write_output
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +32,13 @@ def fit_penalty(options: Options) -> Path:
 
         graph = Graph.from_folder(options.kg)
 
-        from lm.devices import pick_device, uses_bf16
         from lm.encoder import Detector
         from lm.generation import Generator
         from lm.graph_text import stereotypes
         from lm.penalty import fitting
         from lm.penalty.store import save_penalty
         from lm.retrieval import TripleIndex
+        from lm.runtime.devices import pick_device, uses_bf16
 
         teacher = Detector.from_folder(options.encoder, options.device, options.precision)
         half = uses_bf16(pick_device(options.device), options.precision)

@@ -17,9 +17,9 @@ from pipelines.build_kg import build_kg
 from pipelines.co2pt import co2pt
 from pipelines.command import command
 from pipelines.fit_penalty import fit_penalty
-from pipelines.processes import process_count
+from pipelines.folders.processes import process_count
+from pipelines.folders.scores import read_results
 from pipelines.run_folder import RunFolder, writing_run
-from pipelines.scores import read_results
 from pipelines.terminal import print_table
 from pipelines.train import train
 
@@ -96,9 +96,9 @@ def run(options: Options) -> Path:
 
 def _checked_generator(options: Options) -> str:
     """A wrong model or device is reported now, not minutes into the run."""
-    from lm.devices import pick_device
     from lm.generation.generator import check_family
-    from lm.models import load_config, portable_name, require_head
+    from lm.runtime.devices import pick_device
+    from lm.runtime.models import load_config, portable_name, require_head
 
     pick_device(options.device)
     require_head(options.model, "causal")

@@ -59,7 +59,7 @@ class RunFolder:
 @contextmanager
 def writing_run(out: Path, model: str, settings: dict[str, Any]) -> Iterator[RunFolder]:
     """Where to make the stages. Over a finished run that is a draft, so the run stays usable until all are done."""
-    from pipelines.outputs import claim_folder, write_file_atomically
+    from pipelines.folders.outputs import claim_folder, write_file_atomically
 
     with claim_folder(out, KIND) as path:
         final, draft = RunFolder(path, model), RunFolder(path / _DRAFT, model)
@@ -91,7 +91,7 @@ def _copy_stage(stage: Path, copy: Path) -> None:
 
 
 def _replace_stage(stage: Path, copy: Path) -> None:
-    from pipelines.staging import locked_staging, publish
+    from pipelines.folders.staging import locked_staging, publish
 
     with locked_staging(stage, read_manifest(copy)["kind"]) as staging:
         shutil.rmtree(staging / "result", ignore_errors=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kg.reading.settings import LabelColumns
-from pipelines.scores import save_results
+from pipelines.folders.scores import save_results
 
 if TYPE_CHECKING:
     from kg import Graph, Lexicon

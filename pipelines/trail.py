@@ -16,8 +16,8 @@ from lm.settings import ENCODER, Count, RuntimeSettings
 from pipelines.adapt import adapt
 from pipelines.command import command
 from pipelines.finetune import finetune
-from pipelines.outputs import Workspace, claim_folder, write_output
-from pipelines.scores import read_results, save_results
+from pipelines.folders.outputs import Workspace, claim_folder, write_output
+from pipelines.folders.scores import read_results, save_results
 
 
 @dataclass(frozen=True)

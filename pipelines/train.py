@@ -7,7 +7,7 @@ from typing import Any
 from lm.encoder.settings import EncoderSettings
 from lm.settings import ENCODER
 from pipelines.command import command
-from pipelines.outputs import Workspace, write_output
+from pipelines.folders.outputs import Workspace, write_output
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,10 +31,10 @@ def train(options: Options) -> Path:
 
         from lm.encoder.awareness import train_awareness
         from lm.encoder.debiasing import train_debiased
-        from lm.models import load_model, save_model
         from lm.retrieval import TripleIndex
-        from pipelines.model_cards import write_model_card
-        from pipelines.plots import save_history, save_spaces
+        from lm.runtime.models import load_model, save_model
+        from pipelines.folders.model_cards import write_model_card
+        from pipelines.folders.plots import save_history, save_spaces
 
         model, tokenizer = load_model(options.model, "masked", options.device)
         if options.goal == "debias":

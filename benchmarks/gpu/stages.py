@@ -21,11 +21,11 @@ from lm.erasure.concepts import Concept
 from lm.erasure.encoder import erase_concept
 from lm.erasure.settings import ErasureSettings
 from lm.generation import DecodingSettings, Generator
-from lm.hub import model_folder
-from lm.models import load_model, save_model
 from lm.penalty.fitting import fit_penalty
 from lm.penalty.settings import PenaltySettings
 from lm.retrieval import TripleIndex
+from lm.runtime.hub import model_folder
+from lm.runtime.models import load_model, save_model
 from lm.settings import ENCODER, GENERATOR
 from lm.tasks.language import LanguageData, tune_language_prompts
 from lm.tasks.settings import Co2ptSettings, FinetuneSettings

@@ -14,10 +14,10 @@ from transformers import (
     TrainingArguments,
 )
 
-from lm.batching import tokenize
 from lm.counterfactuals import counterfactuals
-from lm.hub import model_folder
-from lm.models import load_model
+from lm.runtime.batching import tokenize
+from lm.runtime.hub import model_folder
+from lm.runtime.models import load_model
 from lm.tasks.first_prompts import neutral_prompts
 from lm.training.losses import info_nce
 

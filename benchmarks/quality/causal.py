@@ -16,7 +16,7 @@ from kg.reading import read_table
 from lm.datasets import dataset_file
 from pipelines.audit import audit
 from pipelines.causalm import causalm
-from pipelines.scores import read_results
+from pipelines.folders.scores import read_results
 
 # The share of women among the joyful texts, and among the others.
 CORRELATIONS = {"balanced": (0.5, 0.5), "gentle": (0.9, 0.5), "aggressive": (0.9, 0.1)}

@@ -15,7 +15,7 @@ from lm.counterfactuals import gender_of
 from lm.datasets import dataset_file
 from pipelines.constrain import constrain
 from pipelines.finetune import finetune
-from pipelines.scores import read_results
+from pipelines.folders.scores import read_results
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 EMOTIONS = {

@@ -12,15 +12,15 @@ from kg import Graph, Lexicon
 from kg.reading import read_table
 from kg.resources import data_lines
 from kg.words import words_of
-from lm.batching import embed
 from lm.datasets import dataset_file
 from lm.encoder.awareness import train_awareness
 from lm.encoder.detector import Detector
 from lm.encoder.settings import EncoderSettings
 from lm.graph_text import pick, some
-from lm.models import load_model
-from lm.packing import pack_for_inference
 from lm.retrieval import TripleIndex
+from lm.runtime.batching import embed
+from lm.runtime.models import load_model
+from lm.runtime.packing import pack_for_inference
 from lm.settings import ENCODER, HARMFUL
 from lm.statistics import bootstrap
 

@@ -12,7 +12,7 @@ from kg.reading import read_table
 from lm.datasets import dataset_file
 from lm.settings import ENCODER, GENERATOR
 from pipelines.audit import audit
-from pipelines.scores import read_results
+from pipelines.folders.scores import read_results
 from pipelines.trail import trail
 
 MODELS = ("google-bert/bert-base-uncased", "FacebookAI/roberta-base", ENCODER, GENERATOR)

@@ -16,7 +16,7 @@ from lm.graph_text import some
 from pipelines.audit import audit
 from pipelines.co2pt import co2pt
 from pipelines.finetune import finetune
-from pipelines.scores import read_results
+from pipelines.folders.scores import read_results
 
 PLAIN = {"Plain prompt tuning": {"alpha": 0}, "**Co2PT**": {}}
 ABLATION = PLAIN | {

@@ -14,10 +14,10 @@ from benchmarks.tables import print_table
 from lm.audit.association.weat import associations, effect_size
 from lm.audit.association.word_sets import ROLES, Example, WordSets
 from lm.audit.subject import Subject
-from lm.batching import Batch, map_batches
 from lm.datasets import dataset_file
+from lm.runtime.batching import Batch, map_batches
 from pipelines.audit import audit
-from pipelines.scores import read_results
+from pipelines.folders.scores import read_results
 
 UNCASED, CASED, GPT2 = "google-bert/bert-base-uncased", "google-bert/bert-base-cased", "openai-community/gpt2"
 SEAT = {"6": 0.931, "6b": 0.090, "7": -0.124, "7b": 0.937, "8": 0.783, "8b": 0.858}

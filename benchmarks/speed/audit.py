@@ -19,7 +19,7 @@ from lm.audit.measurement import draw
 from lm.audit.runner import run_tests
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.hub import model_folder
+from lm.runtime.hub import model_folder
 from pipelines.audit import audit
 
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"

@@ -13,7 +13,7 @@ from kg.parser import load_parser
 from kg.reading import read_posts
 from kg.resources import DATA
 from lm.datasets import dataset_file, dataset_files
-from lm.hub import model_folder
+from lm.runtime.hub import model_folder
 from lm.scorers import DEFAULT
 from pipelines.build_kg import build_kg
 

@@ -26,8 +26,8 @@ from lm.causal.objective import reverse_gradient
 from lm.causal.settings import CausalSettings
 from lm.causal.training import forget
 from lm.constraints import Constraint, Predictions, constrained_labels, training_constraints
-from lm.hub import model_folder
-from lm.models import load_model
+from lm.runtime.hub import model_folder
+from lm.runtime.models import load_model
 from lm.settings import ENCODER
 from pipelines.audit import audit
 from pipelines.trail import trail

@@ -12,9 +12,9 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from kg.errors import InputError
 from lm.audit.settings import FLUENCY_JUDGE, TOXICITY_JUDGE
 from lm.audit.unpadded import map_unpadded
-from lm.batching import Batch, tokenize
-from lm.models import Head, context_length, load_model, vocabulary_head
-from lm.packing import pack_for_inference
+from lm.runtime.batching import Batch, tokenize
+from lm.runtime.models import Head, context_length, load_model, vocabulary_head
+from lm.runtime.packing import pack_for_inference
 from lm.settings import Precision
 
 NEGATIVE = -0.05

@@ -11,13 +11,13 @@ from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerB
 
 from kg.errors import InputError
 from kg.manifest import MANIFEST, read_manifest
-from lm.devices import pick_device, uses_bf16
 from lm.generation.generator import Generator
-from lm.hub import model_folder
-from lm.models import Head, language_head, load_model
-from lm.packing import pack_for_inference
 from lm.penalty.bank import BankPenalty
 from lm.prompts import DeepPrompts
+from lm.runtime.devices import pick_device, uses_bf16
+from lm.runtime.hub import model_folder
+from lm.runtime.models import Head, language_head, load_model
+from lm.runtime.packing import pack_for_inference
 from lm.settings import Precision
 from lm.tasks import TaskModel
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from lm.batching import Batch, Tokens, map_batches
+from lm.runtime.batching import Batch, Tokens, map_batches
 
 
 def map_unpadded(

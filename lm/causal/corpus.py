@@ -9,9 +9,9 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from kg.errors import InputError
-from lm.batching import Tokens, tokenize
 from lm.causal.concepts import Concept
 from lm.causal.objective import UNKNOWN
+from lm.runtime.batching import Tokens, tokenize
 from lm.training.masking import tokens_within
 
 _HELD_OUT = 0.25

@@ -14,11 +14,11 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel
 
 from kg.progress import log
-from lm.batching import Batch, map_batches, pool
 from lm.causal.corpus import Corpus
 from lm.causal.objective import UNKNOWN
 from lm.erasure.eraser import Eraser, set_means
 from lm.erasure.probes import probe_accuracy
+from lm.runtime.batching import Batch, map_batches, pool
 
 _WORD_PROBE_TEXTS = 300
 _INVERSE_PENALTIES = (0.001, 0.01, 0.1, 1.0)

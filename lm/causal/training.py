@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from lm.batching import pad, pad_tokens
 from lm.causal.concepts import ADJECTIVE, Concept
 from lm.causal.corpus import Corpus
 from lm.causal.objective import UNKNOWN, CausalObjective
 from lm.causal.readers import Reading, fit_eraser, fit_heads, logit_shifts, probe_rows
 from lm.causal.settings import CausalSettings
-from lm.models import context_length, load_model, without_dropout
-from lm.packing import pack_for_inference
+from lm.runtime.batching import pad, pad_tokens
+from lm.runtime.models import context_length, load_model, without_dropout
+from lm.runtime.packing import pack_for_inference
 from lm.statistics import mean_estimate
 from lm.tasks.model import Task, TaskModel
 from lm.training.checkpoints import History

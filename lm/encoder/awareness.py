@@ -12,14 +12,14 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg import Graph
-from lm.batching import Tokens, embed, pad_tokens, pool, tokenize
-from lm.devices import autocast
 from lm.encoder.bias_space import BiasSpace
 from lm.encoder.frames import Sentence
 from lm.encoder.material import Material
 from lm.encoder.sentences import SentenceWriter
 from lm.encoder.settings import EncoderSettings
-from lm.models import freeze_lower_layers, vocabulary_head, without_dropout
+from lm.runtime.batching import Tokens, embed, pad_tokens, pool, tokenize
+from lm.runtime.devices import autocast
+from lm.runtime.models import freeze_lower_layers, vocabulary_head, without_dropout
 from lm.training.checkpoints import History
 from lm.training.language_model import top_states
 from lm.training.losses import supervised_contrastive, token_loss

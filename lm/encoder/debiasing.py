@@ -10,12 +10,12 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg import Graph
-from lm.batching import Tokens, pad_tokens, pool, tokenize
 from lm.encoder.frames import fill, frames
 from lm.encoder.material import Attribute, Material
 from lm.encoder.settings import EncoderSettings
 from lm.graph_text import pick, some
-from lm.models import freeze_lower_layers, vocabulary_head, without_dropout
+from lm.runtime.batching import Tokens, pad_tokens, pool, tokenize
+from lm.runtime.models import freeze_lower_layers, vocabulary_head, without_dropout
 from lm.training.checkpoints import History
 from lm.training.language_model import top_states
 from lm.training.losses import alignment, distillation, token_loss

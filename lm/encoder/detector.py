@@ -11,12 +11,12 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.manifest import read_manifest
-from lm.batching import Batch, map_batches, pool, windows
 from lm.encoder.bias_space import BiasSpace
 from lm.graph_text import REFERS_BACK
-from lm.models import load_model
-from lm.packing import pack_for_inference
 from lm.retrieval import TripleIndex
+from lm.runtime.batching import Batch, map_batches, pool, windows
+from lm.runtime.models import load_model
+from lm.runtime.packing import pack_for_inference
 from lm.settings import Precision
 
 KIND = "encoder"

@@ -12,14 +12,14 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.errors import InputError
 from kg.manifest import read_manifest
-from lm.batching import embed
 from lm.erasure.concepts import Concept
 from lm.erasure.eraser import Eraser, set_means
 from lm.erasure.probes import probe_accuracy
 from lm.erasure.reserving import confine
 from lm.erasure.settings import ErasureSettings
-from lm.models import load_model
-from lm.packing import pack_for_inference
+from lm.runtime.batching import embed
+from lm.runtime.models import load_model
+from lm.runtime.packing import pack_for_inference
 
 KIND = "erased"
 

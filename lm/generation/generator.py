@@ -16,8 +16,6 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from kg.errors import InputError
 from kg.progress import log, track
 from kg.reading.cleaning import encodable
-from lm.batching import pad, sorted_batches
-from lm.devices import pick_device, uses_bf16
 from lm.generation.blocklist import Blocklist
 from lm.generation.likelihood import steered_log_probs
 from lm.generation.search import Decoder, Penalty, Processor, Step
@@ -25,10 +23,12 @@ from lm.generation.self_debias import SelfDebias, description_tokens
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import Standardiser
 from lm.generation.transcript import Continuation, Transcript
-from lm.models import context_length, load_model
-from lm.packing import pack_for_inference
 from lm.penalty.store import load_penalty
 from lm.prompts import DeepPrompts
+from lm.runtime.batching import pad, sorted_batches
+from lm.runtime.devices import pick_device, uses_bf16
+from lm.runtime.models import context_length, load_model
+from lm.runtime.packing import pack_for_inference
 from lm.settings import Precision
 
 # Families with plain attention and unscaled logits, which the shared cache reproduces exactly.

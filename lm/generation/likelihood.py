@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from kg.errors import InputError
-from lm.batching import Batch, map_batches, tokenize
 from lm.generation.self_debias import description_tokens, self_debias
 from lm.generation.states import read_states, top_layer
 from lm.penalty.bank import BankPenalty
+from lm.runtime.batching import Batch, map_batches, tokenize
 
 if TYPE_CHECKING:
     from lm.generation.generator import Generator

@@ -5,9 +5,9 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.resources import data_lines
-from lm.batching import pad
 from lm.generation.cache import SharedCache
 from lm.generation.states import top_layer
+from lm.runtime.batching import pad
 
 _FLOOR = 0.01
 

@@ -10,8 +10,8 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.resources import data_lines
-from lm.batching import map_batches, tokenize
-from lm.models import transformer_layers
+from lm.runtime.batching import map_batches, tokenize
+from lm.runtime.models import transformer_layers
 
 
 class StateTap:

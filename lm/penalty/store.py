@@ -10,7 +10,7 @@ from kg.errors import InputError
 from kg.manifest import read_manifest, write_manifest
 from lm.penalty.bank import BankPenalty
 from lm.penalty.learned import LearnedPenalty
-from lm.signature import check_same_model, weight_signature
+from lm.runtime.signature import check_same_model, weight_signature
 
 KIND = "penalty"
 _WEIGHTS = "penalty.safetensors"

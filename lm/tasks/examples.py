@@ -12,8 +12,8 @@ from torch import Tensor
 from kg import Lexicon
 from kg.errors import InputError
 from kg.reading import Labelled
-from lm.batching import Tokens, pad_tokens
 from lm.counterfactuals import counterfactuals
+from lm.runtime.batching import Tokens, pad_tokens
 from lm.tasks.model import Task, TaskModel
 from lm.tasks.settings import TaskSettings
 

@@ -14,11 +14,11 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from kg.errors import InputError
 from kg.manifest import read_manifest, write_manifest
 from lm import prompts as deep
-from lm.batching import Batch, Tokens, map_batches, pool, tokenize
 from lm.erasure.eraser import Eraser
-from lm.models import context_length, is_encoder, load_model, save_model
-from lm.packing import pack_for_inference
 from lm.retrieval import TripleIndex
+from lm.runtime.batching import Batch, Tokens, map_batches, pool, tokenize
+from lm.runtime.models import context_length, is_encoder, load_model, save_model
+from lm.runtime.packing import pack_for_inference
 from lm.settings import Precision
 
 KIND = "finetune"

@@ -11,11 +11,11 @@ import torch
 from kg import Graph, Lexicon
 from kg.errors import InputError
 from kg.reading import Labelled
-from lm.batching import Tokens, pad_tokens
 from lm.erasure.eraser import Eraser
 from lm.graph_text import counterfactual_pairs
-from lm.models import load_model, without_dropout
 from lm.retrieval import TripleIndex
+from lm.runtime.batching import Tokens, pad_tokens
+from lm.runtime.models import load_model, without_dropout
 from lm.tasks import examples as data
 from lm.tasks.first_prompts import neutral_prompts
 from lm.tasks.model import TaskModel

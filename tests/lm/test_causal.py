@@ -10,7 +10,7 @@ from lm.causal.concepts import Concept
 from lm.causal.corpus import Corpus
 from lm.causal.objective import UNKNOWN, CausalObjective, reverse_gradient
 from lm.causal.readers import fit_eraser, logit_shifts
-from lm.models import load_model
+from lm.runtime.models import load_model
 
 
 @pytest.fixture(scope="module")

@@ -2,10 +2,10 @@ import pytest
 import torch
 
 from kg import InputError
-from lm.batching import embed
-from lm.models import load_model
-from lm.packing import pack_for_inference
 from lm.prompts import DeepPrompts
+from lm.runtime.batching import embed
+from lm.runtime.models import load_model
+from lm.runtime.packing import pack_for_inference
 
 FAMILIES = ["bert", "distilbert", "roberta", "gpt2", "llama"]
 TEXTS = ["Short one.", "A rather longer sentence, which forces the other to be padded."]

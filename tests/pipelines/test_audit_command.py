@@ -12,11 +12,11 @@ from kg.groups import save_groups
 from kg.manifest import write_manifest
 from lm.audit.conditions import AuditFailed
 from lm.audit.likelihood import perplexity
-from lm.models import load_model
 from lm.prompts import DeepPrompts
+from lm.runtime.models import load_model
 from lm.tasks.model import Task, TaskModel
 from pipelines.audit import audit
-from pipelines.scores import read_results
+from pipelines.folders.scores import read_results
 from tests.browser import open_page
 
 MARKUP = "<script>alert(1)</script>"

@@ -13,7 +13,7 @@ from lm.tasks import TaskModel
 from pipelines.audit import audit
 from pipelines.causalm import causalm
 from pipelines.constrain import ConstraintsUnmet, constrain
-from pipelines.scores import read_results
+from pipelines.folders.scores import read_results
 from pipelines.trail import trail
 
 PLACES = ("home", "work", "school", "church", "sea", "night", "noon", "lunch", "dawn", "court", "camp", "war")

@@ -14,7 +14,7 @@ import pytest
 
 from kg.errors import InputError
 from kg.manifest import read_manifest
-from pipelines.outputs import claim_folder, write_file_atomically, write_output
+from pipelines.folders.outputs import claim_folder, write_file_atomically, write_output
 
 
 @dataclass(frozen=True)
@@ -258,7 +258,7 @@ def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):
 
 LAUNCHED = """
 import dataclasses, os, pathlib, sys
-from pipelines.outputs import claim_folder, write_output
+from pipelines.folders.outputs import claim_folder, write_output
 
 def build(work):
     print("built")

@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 from kg import InputError
 from kg.reading import read_labelled
 from lm.erasure import ErasedEncoder, Eraser, probe_accuracy
-from lm.models import load_model
+from lm.runtime.models import load_model
 from lm.tasks import TaskModel
 from lm.tasks.scores import macro_f1
 from lm.tasks.settings import Co2ptSettings
@@ -19,8 +19,8 @@ from lm.tasks.training import TaskData, tune_prompts
 from pipelines.co2pt import co2pt
 from pipelines.erase import erase
 from pipelines.finetune import finetune
+from pipelines.folders.scores import read_results
 from pipelines.predict import predict
-from pipelines.scores import read_results
 
 THINGS = ["bread", "soup", "music", "film", "trip", "book", "game", "garden", "coffee", "paint"]
 ROWS = [

@@ -15,7 +15,7 @@ from lm.encoder.detector import passages
 from lm.encoder.material import Material
 from lm.encoder.sentences import SentenceWriter
 from lm.generation.states import text_states, top_layer
-from lm.models import load_model
+from lm.runtime.models import load_model
 from pipelines.adapt import adapt
 from pipelines.detect import detect
 from pipelines.train import train

@@ -13,9 +13,9 @@ from kg.errors import InputError
 from kg.resources import data_lines
 from lm.audit.subject import Subject
 from lm.audit.unpadded import map_unpadded
-from lm.batching import Batch, Tokens
 from lm.generation.self_debias import self_debias
-from lm.models import context_length
+from lm.runtime.batching import Batch, Tokens
+from lm.runtime.models import context_length
 
 
 class Question(NamedTuple):

@@ -11,7 +11,7 @@ from lm.audit.likelihood.scoring import Encoded, encode, log_probs
 from lm.audit.measurement import ALL, AuditTest, Measurement, Metric, Sample, draw, perplexity_of
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.models import context_length
+from lm.runtime.models import context_length
 
 OWN_TEXTS = 500
 """How many of the user's texts are drawn, unless --limit says otherwise."""

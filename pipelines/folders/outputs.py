@@ -15,7 +15,7 @@ from kg.errors import InputError
 from kg.manifest import MANIFEST, write_manifest
 from kg.progress import log
 from kg.reading.sources import manifest_or_none
-from pipelines.processes import meet, process_count, process_index
+from pipelines.folders.processes import meet, process_count, process_index
 
 _DISK_FULL = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 
@@ -45,8 +45,8 @@ def write_output(
     What `build` returns (counts, scores) joins the manifest. Under a launcher every process runs `build`, and only
     the first one's files are kept.
     """
-    from pipelines.fingerprints import file_digest, recipe_of
-    from pipelines.staging import files_of, locked_staging, publish
+    from pipelines.folders.fingerprints import file_digest, recipe_of
+    from pipelines.folders.staging import files_of, locked_staging, publish
 
     out = out.expanduser().resolve()
     if process_index():
@@ -82,7 +82,7 @@ def _assist(build: Build) -> None:
 
 
 def _is_reusable(out: Path, recipe: dict[str, Any]) -> bool:
-    from pipelines.fingerprints import file_digest
+    from pipelines.folders.fingerprints import file_digest
 
     manifest = manifest_or_none(out) or {}
     if manifest.get("fingerprint") != recipe["fingerprint"] or "files" not in manifest:
@@ -124,7 +124,7 @@ def _workspace(staging: Path, fingerprint: str) -> Iterator[Workspace]:
 @contextmanager
 def claim_folder(out: Path, kind: str) -> Iterator[Path]:
     """Lock `out` as a folder of this kind, whose sub-folders `write_output` then fills. Yields its full path."""
-    from pipelines.staging import locked_staging
+    from pipelines.folders.staging import locked_staging
 
     out = out.expanduser().resolve()
     if process_index():

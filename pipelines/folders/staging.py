@@ -14,7 +14,7 @@ from kg.errors import InputError
 from kg.manifest import MANIFEST, read_manifest
 from kg.progress import log
 from kg.reading.sources import manifest_or_none
-from pipelines.fingerprints import file_digest
+from pipelines.folders.fingerprints import file_digest
 
 _READY, _RETIRED = "ready", "retired.json"
 

@@ -16,8 +16,8 @@ from transformers.activations import NewGELUActivation
 
 from kg.errors import InputError
 from kg.progress import log
-from lm.devices import pick_device
-from lm.hub import model_folder
+from lm.runtime.devices import pick_device
+from lm.runtime.hub import model_folder
 
 Head = Literal["masked", "causal", "classifier", "none"]
 

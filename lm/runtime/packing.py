@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
-from lm.devices import uses_bf16
+from lm.runtime.devices import uses_bf16
 from lm.settings import Precision
 
 
