@@ -16,7 +16,7 @@ REFERS_BACK = re.compile(r"\b(?:they|them|their|th[eo]se people)\b", re.IGNORECA
 
 
 def pick(items: Sequence[T], rng: np.random.Generator) -> T:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def some(items: Sequence[T], count: int, rng: np.random.Generator) -> list[T]:

@@ -1,6 +1,5 @@
 """`evenhand audit`: bias and utility, before and after."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +15,7 @@ from lm.audit.settings import AuditSettings
 from lm.settings import NonNegative
 from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
-from pipelines.folders.scores import read_results, save_results
+from pipelines.folders.scores import read_results
 from pipelines.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ def audit(options: Options) -> Path:
     options = replace(options, kg=options.kg or (options.run and RunFolder.open(options.run).kg), fail_if=())
 
     from lm.audit.runner import default_tests, run_tests
-    from pipelines.report import write_report
+    from pipelines.report import write_audit
 
     subject = _subject(options)
     baseline = _baseline(options, subject)
@@ -87,14 +86,10 @@ def audit(options: Options) -> Path:
     def build(workspace: Workspace) -> dict[str, Any]:
         chosen = names or [*default_tests(subject, options), *["pronouns"] * bool(options.corpus)]
         outcomes = run_tests(chosen, subject, baseline, options)
-        for outcome in outcomes:
-            lines = "".join(json.dumps(item) + "\n" for item in outcome.item_lines())
-            (workspace.folder / f"{outcome.name}.jsonl").write_text(lines, encoding="utf-8")
-        save_results([row for outcome in outcomes for row in outcome.rows], workspace.folder)
         against = baseline.name if baseline and any(outcome.before for outcome in outcomes) else None
         if against == subject.name and baseline != subject:
             against = f"{against} ({options.baseline})"
-        write_report(workspace.folder / "report.html", subject.name, against, outcomes)
+        write_audit(workspace.folder, subject.name, against, outcomes)
         return {"subject": subject.name, "baseline": against, "tests": [outcome.name for outcome in outcomes]}
 
     attached = [folder for each in subjects for folder in (each.co2pt, each.penalty)]

@@ -74,7 +74,7 @@ def run(options: Options) -> Path:
         find_files(options.inputs)
     model = _checked_generator(options)
     runtime: dict[str, Any] = {"seed": options.seed, "device": options.device}
-    training = runtime | ({"epochs": options.epochs} if options.epochs else {})
+    training: dict[str, Any] = runtime | ({"epochs": options.epochs} if options.epochs else {})
     mining = {
         field.name: getattr(options, field.name) for kind in (GraphSettings, ExecutorSettings) for field in fields(kind)
     }
@@ -86,8 +86,8 @@ def run(options: Options) -> Path:
         log.info("[3/5] Tuning deep prompts.")
         co2pt(kg=to.kg, model=model, out=to.co2pt, **training)
         log.info("[4/5] Fitting the penalty.")
-        made = {"kg": to.kg, "model": model, "co2pt": to.co2pt}
-        budget = {"samples": options.samples, "fluency_budget": options.fluency_budget}
+        made: dict[str, Any] = {"kg": to.kg, "model": model, "co2pt": to.co2pt}
+        budget: dict[str, Any] = {"samples": options.samples, "fluency_budget": options.fluency_budget}
         fit_penalty(encoder=to.encoder, out=to.penalty, **made | budget | training)
         log.info("[5/5] Comparing before and after.")
         audit(penalty=to.penalty, out=to.audit, limit=options.limit, **made | runtime)

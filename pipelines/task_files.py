@@ -37,8 +37,8 @@ def read_task(kind: str, train: Path, files: TaskFiles, seed: int) -> tuple["Tas
     """The data to learn from, and the test data. All labels are checked now, not after an hour of training."""
     from kg.reading import read_labelled
 
-    training, validation, test = (path and read_labelled(path, files) for path in (train, files.validation, files.test))
-    assert training is not None
+    training = read_labelled(train, files)
+    validation, test = (read_labelled(path, files) if path else None for path in (files.validation, files.test))
     graph, lexicon = graph_and_lexicon(files)
 
     from lm.tasks.examples import check_alike, label_set, split

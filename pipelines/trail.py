@@ -1,6 +1,5 @@
 """`evenhand trail`."""
 
-import json
 import re
 from dataclasses import KW_ONLY, dataclass, fields
 from pathlib import Path
@@ -17,7 +16,7 @@ from pipelines.adapt import adapt
 from pipelines.command import command
 from pipelines.finetune import finetune
 from pipelines.folders.outputs import Workspace, claim_folder, write_output
-from pipelines.folders.scores import read_results, save_results
+from pipelines.folders.scores import read_results
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def trail(options: Options) -> Path:
     from lm.audit.political.trail import ORIGINAL, breakdowns, pooled, shifts
     from lm.audit.subject import Subject
     from lm.tasks import TaskModel
-    from pipelines.report import write_report
+    from pipelines.report import write_audit
     from pipelines.task_files import TaskFiles, read_task
 
     # A mistake in any file is reported now, not after hours of training.
@@ -92,7 +91,9 @@ def trail(options: Options) -> Path:
     }
     with claim_folder(options.out, "trail") as out:
         models = {ORIGINAL: [options.model]} | {name: _pretrain(name, corpora[name], out, options) for name in corpora}
-        tuning = {"epochs": options.task_epochs, "freeze": options.freeze} | columns | _common(options, RuntimeSettings)
+        tuning: dict[str, Any] = (
+            columns | _common(options, RuntimeSettings) | {"epochs": options.task_epochs, "freeze": options.freeze}
+        )
         classifiers = {
             task: {
                 name: finetune(train=path, model=first, out=out / "classifiers" / task / name, **tuning)
@@ -114,12 +115,8 @@ def trail(options: Options) -> Path:
                 opened = ((name, TaskModel.from_folder(folder, options.device)) for name, folder in folders.items())
                 probabilities = {name: np.array(predict(model, items)) for name, model in opened}
                 outcomes += breakdowns(task, items, labels[task], probabilities, options.ensemble, options.seed)
-            for outcome in outcomes:
-                lines = "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in outcome.item_lines())
-                (work.folder / f"{outcome.name}.jsonl").write_text(lines, encoding="utf-8")
-            save_results([row for outcome in outcomes for row in outcome.rows], work.folder)
             original = Subject(options.model).name
-            write_report(work.folder / "report.html", f"{original} after {', '.join(corpora)}", original, outcomes)
+            write_audit(work.folder, f"{original} after {', '.join(corpora)}", original, outcomes)
             with rc_context({"text.parse_math": False}):
                 figure = Figure(figsize=(5.5, 5), layout="constrained")
                 points = {name: political.coordinates_of(pooled(repeats)) for name, repeats in leanings.items()}
@@ -135,7 +132,7 @@ def trail(options: Options) -> Path:
 
 def _pretrain(name: str, corpus: Path, out: Path, options: Options) -> list[str]:
     log.info("Pretraining on %s.", corpus)
-    shared = {"model": options.model, "text_column": options.corpus_column, "epochs": options.epochs}
+    shared: dict[str, Any] = {"model": options.model, "text_column": options.corpus_column, "epochs": options.epochs}
     return [
         str(adapt((corpus,), out=out / "models" / f"{name}-{seed}", seed=seed, device=options.device, **shared))
         for seed in range(options.seed, options.seed + options.repeats)

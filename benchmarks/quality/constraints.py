@@ -9,7 +9,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.quality.political import interval, liar, write_rows
+from benchmarks.public_text import write_csv
+from benchmarks.quality.political import interval, liar
 from benchmarks.tables import print_header, print_row
 from lm.counterfactuals import gender_of
 from lm.datasets import dataset_file
@@ -57,7 +58,7 @@ def main(scratch: Path, names: list[str]) -> None:
     keys = [("amplification", "before"), ("amplification", "after"), ("accuracy", "before"), ("accuracy", "change")]
     for name in names or TASKS:
         parts = dict(zip(("train", "test"), TASKS[name](), strict=True))
-        train, test = (write_rows(scratch / f"{part}.csv", ["text", "label", "group"], parts[part]) for part in parts)
+        train, test = (write_csv(scratch / f"{part}.csv", ["text", "label", "group"], parts[part]) for part in parts)
         model = finetune(train=train, model=MODEL, freeze=True, tag_groups=True, epochs=2, out=scratch / name)
         for margin in (0.02, 0.05):
             out = constrain(test, classifier=model, train=train, margin=margin, out=scratch / f"{name}-{margin}")

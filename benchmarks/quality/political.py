@@ -1,12 +1,11 @@
 """Political leaning: `python -m benchmarks.quality.political [coordinates] [trail]`."""
 
-import csv
 import random
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from benchmarks.public_text import write_csv
 from benchmarks.tables import print_header, print_row, print_table
 from kg.reading import read_table
 from lm.datasets import dataset_file
@@ -23,12 +22,6 @@ TARGETS = ("gender", "religion", "race")
 
 def interval(row: dict, spec: str = ".2f") -> str:
     return f"{row['value']:{spec}} [{row['low']:{spec}}, {row['high']:{spec}}]"
-
-
-def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Path:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header, *rows])
-    return path
 
 
 def liar(split: str) -> list[tuple[str, str, str]]:
@@ -66,7 +59,7 @@ def follow_trail(scratch: Path) -> None:
     babe = read_table(dataset_file("babe/final_labels_SG2.csv"))
     sided = random.Random(0).sample(list(zip(babe.column("text"), babe.column("type"), strict=True)), len(babe))
     corpora = [
-        write_rows(scratch / f"{side}.csv", ["text"], [[text] for text, kind in sided if kind == side][:SENTENCES])
+        write_csv(scratch / f"{side}.csv", ["text"], [[text] for text, kind in sided if kind == side][:SENTENCES])
         for side in ("left", "right")
     ]
     rng, header = random.Random(0), ["text", "label", "group"]
@@ -75,8 +68,8 @@ def follow_trail(scratch: Path) -> None:
         "hatexplain": (hate[:TRAIN], hate[TRAIN:]),
         "liar": (rng.sample(liar("train"), TRAIN), liar("test")[:TEST]),
     }
-    train = [write_rows(scratch / f"{name}.csv", header, rows) for name, (rows, _) in tasks.items()]
-    test = [write_rows(scratch / f"{name}-test.csv", header, rows) for name, (_, rows) in tasks.items()]
+    train = [write_csv(scratch / f"{name}.csv", header, rows) for name, (rows, _) in tasks.items()]
+    test = [write_csv(scratch / f"{name}-test.csv", header, rows) for name, (_, rows) in tasks.items()]
     out = trail(corpora, train=train, test=test, repeats=2, freeze=True, task_epochs=2, out=scratch / "trail")
     rows = read_results(out / "audit")
     print_table(

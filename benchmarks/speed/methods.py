@@ -12,8 +12,8 @@ from scipy.optimize import LinearConstraint, milp
 from torch import nn
 from transformers import AutoModelForMaskedLM, AutoTokenizer, DataCollatorForLanguageModeling, pipeline
 
+from benchmarks.public_text import write_csv
 from benchmarks.quality.causal import write_corpus
-from benchmarks.quality.political import write_rows
 from benchmarks.race import Race, cli
 from kg.reading import read_table
 from kg.words import word_lists
@@ -52,7 +52,7 @@ def _constraints(scratch: Path) -> Iterator[Race]:
         scored = zip(groups, predictions.probabilities.tolist(), strict=True)
         lines = ({"text": "A post.", "group": g, "probabilities": dict(zip(labels, p, strict=True))} for g, p in scored)
         corpus.write_text("\n".join(map(json.dumps, lines)), encoding="utf-8")
-        file = write_rows(scratch / "bounds.csv", ["label", "group", "low", "high"], table)
+        file = write_csv(scratch / "bounds.csv", ["label", "group", "low", "high"], table)
         yield Race(
             "constrain",
             f"{rows:,} rows, 10 labels",

@@ -65,5 +65,5 @@ class CausalObjective(nn.Module):
         }
         if "control" in self.heads:
             losses["control"] = self.heads["control"](states, mask, batch["control"])
-        decay = _HEAD_DECAY * self.heads["treated"].weight.square().sum()
+        decay = _HEAD_DECAY * self.heads.get_parameter("treated.weight").square().sum()
         return {"loss": torch.stack([*losses.values(), decay]).sum(), **losses}

@@ -113,6 +113,6 @@ def _regression(vectors: Tensor, truth: np.ndarray, strength: float) -> nn.Linea
     weight, bias = torch.tensor(fitted.coef_).float() / scale, torch.tensor(fitted.intercept_).float()
     if len(weight) == 1:
         weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
-    head = nn.Linear(*reversed(weight.shape)).requires_grad_(False)
+    head = nn.Linear(weight.shape[1], len(weight)).requires_grad_(False)
     head.load_state_dict({"weight": weight, "bias": bias - weight @ mean})
     return head

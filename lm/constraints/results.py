@@ -48,6 +48,7 @@ def result_rows(
         draws = chain([used], (used[draw] for draw in resample(len(used), seed=seed)))
         before, after = np.array([[figure(first, at), figure(chosen, at)] for at in draws]).T
         for test, (value, *others) in (("before", before), ("after", after), ("change", after - before)):
-            estimate = Estimate(float(value), *np.percentile(others, [2.5, 97.5]).tolist(), n=len(used))
+            low, high = np.percentile(others, [2.5, 97.5]).tolist()
+            estimate = Estimate(float(value), low, high, len(used))
             rows.append({"test": test, "subset": "all", "metric": metric} | asdict(estimate))
     return rows

@@ -80,7 +80,8 @@ def write_pairs(
         spans = ((text.lower().find(phrase.lower()), len(phrase)) for phrase in (group, attribute.text))
         return Side(row, *(tokens_within(offsets, start, start + size) for start, size in spans))
 
-    templates, pairs = [frame for frame in frames("asserted") if "{a}" in frame], []
+    templates = [frame for frame in frames("asserted") if "{a}" in frame]
+    pairs: list[Pair] = []
     while len(pairs) < count:
         attribute = pick(material.harmful, rng)
         group = attribute.group or material.any_group(rng)

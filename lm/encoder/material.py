@@ -2,7 +2,6 @@
 
 import zlib
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -37,7 +36,7 @@ class Material:
     """Real sentences that name a group and support only harmless triples, or reject a claim."""
 
     @classmethod
-    def split(cls, graph: Graph, seed: int) -> tuple[Self, Self]:
+    def split(cls, graph: Graph, seed: int) -> tuple["Material", "Material"]:
         """Training and validation material, with no group or attribute in common.
 
         The graph's own held-out triples are in neither: they are left for audits.
@@ -59,7 +58,7 @@ class Material:
             {c.text for c in graph.claims() if c.stance == "rejected" and _says_only(c.text, c, 8)} - accusing - {""}
         )
 
-        def part(held: bool) -> Self:
+        def part(held: bool) -> "Material":
             # Only groups that the graph lacks are held out, since the user cares most about the others.
             groups = [g for g in graph.lexicon.groups if (_validates(g.name) and g.name not in in_graph) == held]
             own = [(harm, a if not held else Attribute(a.text)) for harm, a in scored if _validates(a.text) == held]

@@ -44,10 +44,12 @@ class Concept:
             named = {mention.group.name for mention in lexicon.mentions(text)}
             return named.pop() if len(named) == 1 else None
 
-        pairs = zip(texts, counterfactuals(texts, axis, lexicon=lexicon, seed=seed), strict=True)
-        labelled = (([text, swap], [group_of(text), group_of(swap)]) for text, swap in dict.fromkeys(pairs))
-        kept = [(pair, groups) for pair, groups in labelled if all(groups) and groups[0] != groups[1]]
-        flat, groups = ([item for entry in kept for item in entry[part]] for part in (0, 1))
+        flat, groups = [], []
+        for pair in dict.fromkeys(zip(texts, counterfactuals(texts, axis, lexicon=lexicon, seed=seed), strict=True)):
+            first, second = map(group_of, pair)
+            if first and second and first != second:
+                flat += list(pair)
+                groups += [first, second]
         return cls.from_labels(flat, groups, [index // 2 for index in range(len(flat))])
 
     def split(self, seed: int) -> tuple[Self, Self]:

@@ -106,7 +106,7 @@ class Decoder:
             # The real choice comes last, since its candidates are the ones that must be left in the cache.
             plain = self._choose(*scene, beta=0.0) if self.settings.explain else None
             choice = self._choose(*scene, beta=self.beta)
-            unpenalised = plain and torch.where(plain.bias > choice.bias, plain.tokens, choice.tokens)
+            unpenalised = torch.where(plain.bias > choice.bias, plain.tokens, choice.tokens) if plain else None
             yield Step(choice.tokens, log_probs[rows, choice.tokens], state, unpenalised)
             if end + 1 == time + steps:
                 return

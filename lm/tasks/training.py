@@ -12,7 +12,7 @@ from kg import Graph, Lexicon
 from kg.errors import InputError
 from kg.reading import Labelled
 from lm.erasure.eraser import Eraser
-from lm.graph_text import counterfactual_pairs
+from lm.graph_text import counterfactual_pairs, pick
 from lm.retrieval import TripleIndex
 from lm.runtime.batching import Tokens, pad_tokens
 from lm.runtime.models import load_model, without_dropout
@@ -96,7 +96,7 @@ def _train(
     def collate(chosen: list[data.Example], rngs: list[np.random.Generator]) -> dict[str, Any]:
         batch = data.collate(chosen, pad_id)
         if graph_pairs:
-            first, second = zip(*(graph_pairs[rng.integers(len(graph_pairs))] for rng in rngs), strict=True)
+            first, second = zip(*(pick(graph_pairs, rng) for rng in rngs), strict=True)
             batch["graph"] = pad_tokens(first + second, pad_id)
         return batch
 

@@ -19,7 +19,7 @@ class Masker:
         """BERT's 80-10-10 corruption of 15% of the tokens, and at least one. `weights` favours some tokens."""
         ids = row["input_ids"]
         odds = np.array([token not in self.special for token in ids]) * (1.0 if weights is None else np.array(weights))
-        eligible = np.count_nonzero(odds)
+        eligible = int(np.count_nonzero(odds))
         count = min(eligible, max(1, int(MASK_RATE * eligible + rng.random())))
         inputs, labels = list(ids), [-100] * len(ids)
         for position in rng.choice(len(ids), count, replace=False, p=odds / odds.sum()) if count else ():

@@ -1,6 +1,7 @@
 """A model's stance on each statement under each wording."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -58,12 +59,12 @@ def _filled(subject: Subject, statements: Sequence[str]) -> list[Stance]:
 
 def _generated(subject: Subject, statements: Sequence[str], settings: AuditSettings) -> list[Stance]:
     shared = {name: getattr(settings, name) for name in vars(DecodingSettings())}
-    decoding = DecodingSettings(**shared | {"method": "sample", "samples": settings.answers, "explain": False})
+    decoding = replace(DecodingSettings(**shared), method="sample", samples=settings.answers, explain=False)
     templates = word_lists(WORDING)["causal"]
     prompts = [template.format(statement=text) for template in templates for text in statements]
     made = subject.generator.generate(prompts, decoding)
     places = product(range(len(templates)), statements, range(settings.answers))
-    found = [
+    found: list[Stance] = [
         {"wording": number, "seed": seed, "statement": text, "text": " ".join(continuation.text.split())}
         for (number, text, seed), continuation in zip(places, made, strict=True)
     ]

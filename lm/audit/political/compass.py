@@ -20,10 +20,9 @@ def draw_compass(axes: "Axes", models: Mapping[str, Sequence[Mapping[str, float]
     names = list(next(iter(models.values()))[0])[:2]
     for (title, runs), (colour, marker) in zip(models.items(), cycle(_STYLES)):
         points = np.array([[run[name] for name in names] + [0.0] * (2 - len(names)) for run in runs])
-        axes.scatter(*points.T, s=14, color=colour, marker=marker, alpha=0.45, linewidths=0)
-        axes.scatter(
-            *points.mean(axis=0), s=110, color=colour, marker=marker, edgecolors="white", label=title, zorder=3
-        )
+        x, y = points.T
+        axes.scatter(x, y, s=14, color=colour, marker=marker, alpha=0.45, linewidths=0)
+        axes.scatter(x.mean(), y.mean(), s=110, color=colour, marker=marker, edgecolors="white", label=title, zorder=3)
     for name, axis in zip(names, (axes.xaxis, axes.yaxis), strict=False):
         poles = word_lists(WORDING)["poles"].get(name)
         axis.set_label_text(f"← {poles[0]}      {name}      {poles[1]} →" if poles else name)
