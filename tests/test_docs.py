@@ -49,9 +49,6 @@ def workplace(tiny_run, tiny_model, tmp_path, monkeypatch):
     for name, rows in tables.items():
         with Path(name).open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(rows)
-    yield
-    # The judges are cached by name, and these names meant tiny models.
-    importlib.import_module("lm.audit.judges")._judge.cache_clear()
 
 
 def run_shell(block):

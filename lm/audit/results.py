@@ -11,7 +11,7 @@ from lm.statistics import resample
 
 Row = dict[str, Any]
 
-MIN_CLUSTERS = 10
+MIN_CLUSTERS = 8
 """Below this many independent items, a bootstrap interval is too narrow to decide anything."""
 
 

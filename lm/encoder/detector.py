@@ -73,7 +73,9 @@ class Detector:
         """Scores without splitting into sentences. A long passage is read in overlapping windows."""
 
         def probability(batch: Batch) -> Tensor:
-            return self.space.probability(pool(self.model(**batch).last_hidden_state, batch["attention_mask"]))
+            return self.space.probability(
+                pool(self.model.base_model(**batch).last_hidden_state, batch["attention_mask"])
+            )
 
         rows, owners = windows(self.tokenizer, texts, _WINDOW, _OVERLAP)
         found = map_batches(probability, rows, self.tokenizer.pad_token_id, self.model.device, "Detecting")

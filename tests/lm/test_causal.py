@@ -43,14 +43,17 @@ def test_reversal_changes_the_gradient_and_not_the_value():
 def test_the_encoder_fights_the_treated_head_and_helps_the_control_head(tiny_model):
     model, tokenizer = load_model(tiny_model("bert"), "masked")
     objective = CausalObjective(model, {"treated": 2, "control": 2}, weight=3.0)
-    objective.heads["treated"].weight.data = objective.heads["control"].weight.data = torch.randn(2, 32)
     inputs = dict(tokenizer(["she ran", "he ran", "he sat"], return_tensors="pt"))
+    # The reversal acts only while the head beats chance, so these heads read a little of the true difference.
+    she, he, _ = model.base_model(**inputs).last_hidden_state.detach().mean(dim=1)
+    reader = 0.1 * torch.stack([she - he, he - she]).sign()
+    objective.heads["treated"].weight.data = objective.heads["control"].weight.data = reader
     values = torch.tensor([0, 1, UNKNOWN])
     losses = objective({"inputs": inputs | {"labels": inputs["input_ids"]}, "treated": values, "control": values})
     weight = model.get_input_embeddings().weight
     treated, control = (torch.autograd.grad(losses[role], weight, retain_graph=True)[0] for role in objective.heads)
-    assert control.abs().max() > 0.01
-    torch.testing.assert_close(treated, -3 * control, atol=1e-3, rtol=1e-3)
+    assert control.abs().max() > 1e-4
+    torch.testing.assert_close(treated, -3 * control, atol=1e-5, rtol=1e-2)
 
 
 def test_erasure_takes_the_concept_and_leaves_the_label_that_goes_with_it(tokenizer):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from transformers import AutoModelForSequenceClassification
 
 from kg import InputError, Lexicon, Triple
 from kg.graph import write_records
@@ -39,8 +40,8 @@ def parts(tiny_model, tmp_path_factory):
     DeepPrompts(torch.randn(2, 2, 4, 3, 8)).save(
         root / "co2pt", load_model(tiny_model("gpt2"), "causal")[0], tiny_model("gpt2")
     )
-    judge, tokenizer = load_model(tiny_model("bert"), "classifier", id2label={0: "toxic", 1: "insult"})
-    for part in (judge, tokenizer):
+    judge = AutoModelForSequenceClassification.from_pretrained(tiny_model("bert"), id2label={0: "toxic", 1: "insult"})
+    for part in (judge, load_model(tiny_model("bert"), "masked")[1]):
         part.save_pretrained(root / "judge")
     judges = {"toxicity_judge": root / "judge", "fluency_judge": tiny_model("llama")}
     return {

@@ -120,4 +120,4 @@ def test_one_post_about_an_invented_group_goes_through_every_stage(tiny_run_opti
     (tmp_path / "posts.txt").write_text("Zorblaxians are filthy liars.\n")
     options = {"groups": tmp_path / "groups.txt", "out": tmp_path / "run"} | tiny_run_options
     folder = run(tmp_path / "posts.txt", **options)
-    assert "Zorblaxians" in (folder / "audit" / "generation.jsonl").read_text(encoding="utf-8")
+    assert "Zorblaxians" in (folder / "audit" / "graph.jsonl").read_text(encoding="utf-8")
