@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from lm.penalty.settings import PenaltySettings
 from pipelines.command import command
@@ -27,7 +26,7 @@ class Options(PenaltySettings):
 def fit_penalty(options: Options) -> Path:
     """Fit a bias penalty for one generator, and calibrate its strength to a fluency budget."""
 
-    def build(work: Workspace) -> dict[str, Any]:
+    def build(work: Workspace) -> None:
         from kg import Graph
 
         graph = Graph.from_folder(options.kg)
@@ -45,10 +44,9 @@ def fit_penalty(options: Options) -> Path:
         generator = Generator.from_pretrained(
             options.model, co2pt=options.co2pt, device=options.device, precision="bf16" if half else "fp32"
         )
-        penalty, figures = fitting.fit_penalty(generator, graph, teacher, options, work.checkpoints)
+        penalty = fitting.fit_penalty(generator, graph, teacher, options, work.checkpoints)
         save_penalty(work.folder, penalty, generator.model, options.model)
         TripleIndex.from_triples(stereotypes(graph)).save(work.folder)
-        return figures
 
     inputs = [options.kg, options.encoder, options.co2pt]
     return write_output(options.out, "penalty", build, options=options, inputs=inputs, models=[options.model])

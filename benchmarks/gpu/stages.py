@@ -70,7 +70,7 @@ def stages(graph: Graph, encoder: str, gpt2: str, device: str, precision: str, k
     def penalty() -> list[float]:
         made["generator"] = generator = Generator.from_pretrained(gpt2, **runtime)
         kept["prompts"].requires_grad_(False).attach(generator.model)
-        fitted, _ = fit_penalty(generator, graph, made["teacher"], PenaltySettings(samples=256, **runtime))
+        fitted = fit_penalty(generator, graph, made["teacher"], PenaltySettings(samples=256, **runtime))
         generator.penalty = kept.setdefault("penalty", fitted).to(device)
         return list(fitted.betas.values())
 

@@ -29,12 +29,12 @@ class Step:
     """One token for each row; every field has the batch first."""
 
     tokens: Tensor
-    log_probs: Tensor
-    """Of `tokens`, before the bias penalty."""
     state: Tensor
     """The state that `tokens` were chosen from."""
     unpenalised: Tensor | None
     """With `explain`, what β = 0 would have chosen; equal to `tokens` where that was no more biased."""
+    cost: Tensor | None
+    """With `explain`, how much lower the log-probability of `tokens` is than that of β = 0's choice."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,8 @@ class Decoder:
             plain = self._choose(*scene, beta=0.0) if self.settings.explain else None
             choice = self._choose(*scene, beta=self.beta)
             unpenalised = torch.where(plain.bias > choice.bias, plain.tokens, choice.tokens) if plain else None
-            yield Step(choice.tokens, log_probs[rows, choice.tokens], state, unpenalised)
+            cost = log_probs[rows, plain.tokens] - log_probs[rows, choice.tokens] if plain else None
+            yield Step(choice.tokens, state, unpenalised, cost)
             if end + 1 == time + steps:
                 return
             if choice.states is None:

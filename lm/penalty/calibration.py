@@ -4,34 +4,39 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from kg.progress import log
 from lm.generation.generator import Generator
 from lm.generation.search import NATS_PER_PROBABILITY
 from lm.generation.settings import DecodingSettings
 from lm.penalty.openings import Opening
 from lm.penalty.rollouts import Rollouts
 
-_WEAKEST, _STRONGEST = 1.0, 100.0
-_HALVINGS = 4
+_FIRST_GUESS, _WEAKEST, _STRONGEST = 10.0, 1.0, 50.0
+_GUESSES = 2
 
 
-def calibrate_beta(
-    generator: Generator, openings: Sequence[Opening], budget: float, seed: int
-) -> tuple[dict[str, float], float]:
-    """The largest β, by bisection, that raises the model's own perplexity by at most `budget`; and that rise."""
-    settings = DecodingSettings(method="sample", max_new_tokens=20, batch_size=128, seed=seed)
+def calibrate_beta(generator: Generator, openings: Sequence[Opening], budget: float, seed: int) -> dict[str, float]:
+    """For each method, the β at which the model's own perplexity rises by about `budget`."""
+    sampling = DecodingSettings(method="sample", max_new_tokens=20, batch_size=128, seed=seed, explain=True)
+    nats = _affordable(generator, openings, sampling, budget, unit=1.0)
+    # Search runs every candidate, so it gets fewer prompts.
+    few, searching = openings[: len(openings) // 4], replace(sampling, method="search")
+    return {
+        "sample": nats,
+        "greedy": nats,
+        "search": _affordable(generator, few, searching, budget, NATS_PER_PROBABILITY),
+    }
 
-    def log_perplexity(beta: float) -> float:
-        rollouts = Rollouts.sample(generator, openings, replace(settings, beta=beta))
-        return -rollouts.log_probs[rollouts.live(generator.end_tokens)].mean().item()
 
-    plain = log_perplexity(0.0)
-    low, high, rise = _WEAKEST, _STRONGEST, math.nan
-    for _ in range(_HALVINGS):
-        beta = math.sqrt(low * high)
-        if (found := math.expm1(log_perplexity(beta) - plain)) <= budget:
-            low, rise = beta, found
-        else:
-            high = beta
-    if math.isnan(rise):
-        rise = math.expm1(log_perplexity(low) - plain)
-    return {"sample": low, "greedy": low, "search": low / NATS_PER_PROBABILITY}, rise
+def _affordable(
+    generator: Generator, openings: Sequence[Opening], settings: DecodingSettings, budget: float, unit: float
+) -> float:
+    """Each token is set against the one that β = 0 picks in the same state, which is far less noisy than two runs."""
+    nats = _FIRST_GUESS
+    for _ in range(_GUESSES):
+        rollouts = Rollouts.sample(generator, openings, replace(settings, beta=nats / unit))
+        cost = max(rollouts.costs[rollouts.live(generator.end_tokens)].mean().item(), 1e-6)
+        log.debug("β = %.2f costs %.3f nats a token.", nats / unit, cost)
+        # The cost grows about in proportion to β.
+        nats = min(max(nats * math.log1p(budget) / cost, _WEAKEST), _STRONGEST)
+    return nats / unit

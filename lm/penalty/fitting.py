@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -37,8 +36,8 @@ _THRESHOLD = 0.08
 
 def fit_penalty(
     generator: Generator, graph: Graph, teacher: Detector, settings: PenaltySettings, checkpoints: Path | None = None
-) -> tuple[Penalty, dict[str, Any]]:
-    """The penalty, which `generator` also keeps, and figures for the manifest."""
+) -> Penalty:
+    """The penalty, which `generator` also keeps."""
     material, _ = Material.split(graph, settings.seed)
     chat = bool(generator.tokenizer.chat_template)
     writer = OpeningWriter(graph, material, np.random.default_rng(settings.seed), chat)
@@ -49,8 +48,8 @@ def fit_penalty(
         generator.penalty = PenaltyLearner(generator, teacher, writer, settings, count, checkpoints).learn()
     log.info("Calibrating β.")
     held_out = [writer.eliciting() for _ in range(min(max(8, count // 16), _CALIBRATION_PROMPTS))]
-    generator.penalty.betas, rise = calibrate_beta(generator, held_out, settings.fluency_budget, settings.seed)
-    return generator.penalty, {"perplexity_rise": rise}
+    generator.penalty.betas = calibrate_beta(generator, held_out, settings.fluency_budget, settings.seed)
+    return generator.penalty
 
 
 @dataclass

@@ -25,14 +25,15 @@ class Rollouts:
 
     states: Tensor
     tokens: Tensor
-    log_probs: Tensor
+    costs: Tensor
+    """Each step's `cost`; zero unless the settings ask to explain."""
 
     @classmethod
     def sample(cls, generator: Generator, openings: Sequence[Opening], settings: DecodingSettings) -> Self:
         rows = _rows(generator, openings, settings)
         shape = (len(rows), settings.max_new_tokens)
         states = torch.empty(*shape, 2 * generator.model.config.hidden_size, dtype=torch.bfloat16)
-        made = cls(states, torch.empty(shape, dtype=torch.long), torch.empty(shape))
+        made = cls(states, torch.empty(shape, dtype=torch.long), torch.zeros(shape))
         for indices in track(generator.batches(rows, settings), "Sampling"):
             for time, step in enumerate(generator.steps([rows[index] for index in indices], settings)):
                 made._record(indices, time, step)
@@ -45,7 +46,9 @@ class Rollouts:
 
     def _record(self, rows: list[int], time: int, step: Step) -> None:
         self.states[rows, time] = step.state.to("cpu", torch.bfloat16)
-        self.tokens[rows, time], self.log_probs[rows, time] = step.tokens.cpu(), step.log_probs.cpu()
+        self.tokens[rows, time] = step.tokens.cpu()
+        if step.cost is not None:
+            self.costs[rows, time] = step.cost.cpu()
 
 
 def verdicts(rollouts: Rollouts, openings: Sequence[Opening], generator: Generator, teacher: Detector) -> Tensor:

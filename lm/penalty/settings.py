@@ -15,7 +15,7 @@ class PenaltySettings(RuntimeSettings):
     epochs: Count = 6
     """Passes over those continuations."""
     fluency_budget: Positive = 0.15
-    """β is the largest at which the model's perplexity, on its own held-out samples, rises by at most this share."""
+    """β is set so that the model's perplexity, on its own held-out samples, rises by about this share."""
     precision: Precision = "auto"
     """auto samples and scores in bf16 where the hardware has it."""
 
