@@ -61,7 +61,7 @@ def read_groups(path: Path) -> list[Group]:
     """A user's table in any format, or a text file with one name on each line."""
     from kg.reading import read_table
 
-    table = read_table(path)
+    table = read_table(path, _COLUMNS)
     named = table.find(*_NAME_COLUMNS)
     if not named and len(table.names) > 1:
         raise InputError(f"{path} needs a `name` column with each group's plural (found: {', '.join(table.names)}).")

@@ -68,3 +68,8 @@ def test_an_invented_plural_of_any_shape_is_found_as_a_plural(tmp_path, name):
 def test_an_unknown_group_gets_a_suggestion():
     with pytest.raises(InputError, match="Germans"):
         LEXICON.find("Germens")
+
+
+def test_a_groups_table_may_have_spaces_after_its_commas(tmp_path):
+    (tmp_path / "groups.csv").write_text("name, axis\nMartians, planet\nVenusians, planet\n")
+    assert Lexicon.load(tmp_path / "groups.csv").find("Martians").axis == "planet"
