@@ -133,7 +133,7 @@ class Generator:
 
     def batches(self, rows: Sequence[Row], settings: DecodingSettings) -> list[list[int]]:
         lengths = [len(row.input_ids) + settings.max_new_tokens for row in rows]
-        return sorted_batches(lengths, 1024 * max(16, settings.batch_size), settings.batch_size)
+        return sorted_batches(lengths, 128 * max(128, settings.batch_size), settings.batch_size)
 
     def steps(self, rows: Sequence[Row], settings: DecodingSettings) -> Iterator[Step]:
         """The raw steps of one batch, to the full length: end tokens are the caller's concern."""

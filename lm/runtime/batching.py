@@ -69,7 +69,8 @@ def sorted_batches(lengths: Sequence[int], max_tokens: int = 2048, max_rows: int
     batches: list[list[int]] = []
     room = 0
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        if not room:
+        # A few long texts must not make a whole batch of short ones pay for their length.
+        if not room or lengths[batches[-1][0]] > 2 * lengths[index] + 32:
             batches.append([])
             room = min(max_rows, max(1, max_tokens // max(1, lengths[index])))
         batches[-1].append(index)

@@ -88,6 +88,10 @@ def test_every_example_is_in_exactly_one_batch(lengths, size):
         assert all(len(batch) <= size for batch in batches)
 
 
+def test_short_texts_are_not_padded_to_a_long_one():
+    assert sorted_batches([10, 300, 12], max_tokens=10_000) == [[1], [2, 0]]
+
+
 def test_repeating_a_prompts_samples_does_not_narrow_the_interval():
     values = np.random.default_rng(0).normal(size=40)
     once, repeated = mean_estimate(values), mean_estimate(values.repeat(4), clusters=np.arange(40).repeat(4).tolist())
