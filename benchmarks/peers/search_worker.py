@@ -4,10 +4,13 @@ import json
 import sys
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
 
 
 def main(folder: str, device: str) -> None:
+    # The surrounding environment's optional `kernels` package is too new for this release.
+    sys.modules["kernels"] = None
+    from transformers import AutoConfig, AutoModelForCausalLM
+
     if device == "cpu":
         model = AutoModelForCausalLM.from_pretrained(folder, torch_dtype=torch.float32).eval()
     else:
