@@ -43,13 +43,14 @@ def cli(*arguments: object) -> Contender:
 def measure(contender: Contender, repeats: int = 1) -> Timing:
     """The best of `repeats` times, and the peak memory of the child processes or, without any, of this one."""
     me, finished = psutil.Process(), threading.Event()
-    own, children = [me.memory_info().rss], [0]
+    # A peer's worker may be waiting already, and is not the contender's.
+    own, children, waiting = [me.memory_info().rss], [0], set(me.children(recursive=True))
 
     def watch() -> None:
         while not finished.wait(0.2):
             with suppress(psutil.Error):
                 own.append(me.memory_info().rss)
-                children.append(sum(child.memory_info().rss for child in me.children(recursive=True)))
+                children.append(sum(child.memory_info().rss for child in set(me.children(recursive=True)) - waiting))
 
     threading.Thread(target=watch, daemon=True).start()
     times = []

@@ -40,7 +40,7 @@ def races(scratch: Path) -> Iterator[Race]:
 
 
 def _constraints(scratch: Path) -> Iterator[Race]:
-    for rows in (2000, 20000):
+    for rows in (500, 2000):
         rng = np.random.default_rng(0)
         members, lean = rng.integers(2, size=rows), rng.normal(size=(2, 10))
         odds = np.exp(2 * rng.normal(size=(rows, 10)) + lean[members])
