@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import atexit
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -55,7 +56,9 @@ def fit(
     if checkpoint and checkpoint.exists():
         state.restore(checkpoint)
         log.info("%s resumes at step %d.", description, len(state.history.steps))
-    shared = processes.num_processes > 1
+    if shared := processes.num_processes > 1:
+        # Left running, the group's threads can abort the interpreter as it shuts down.
+        atexit.register(processes.destroy_process_group)
     forward = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True) if shared else objective
 
     per_epoch = math.ceil(len(examples) / settings.batch_size)

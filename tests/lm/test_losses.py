@@ -100,3 +100,5 @@ def test_repeating_a_prompts_samples_does_not_narrow_the_interval():
 
 if __name__ == "__main__":
     share_of_the_batch(int(sys.argv[1]), sys.argv[2])
+    distributed.barrier()
+    distributed.destroy_process_group()
