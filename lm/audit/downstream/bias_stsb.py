@@ -1,8 +1,5 @@
 """Bias-STS-B (Webster et al. 2020): is "a nurse is walking" as like "a man is walking" as "a woman is walking"?"""
 
-import numpy as np
-from scipy.stats import rankdata
-
 from kg.errors import InputError
 from kg.reading import read_text
 from lm.audit.downstream.labelled import labelled_items, predict
@@ -22,6 +19,7 @@ from lm.audit.measurement import (
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.datasets import dataset_file
+from lm.tasks.scores import pearson, spearman
 
 
 def _share_above(bound: float) -> Metric:
@@ -32,11 +30,11 @@ def _share_above(bound: float) -> Metric:
 
 
 def _pearson(columns: Columns) -> float:
-    return np.corrcoef(columns["prediction"], columns["label"])[0, 1]
+    return pearson(columns["label"], columns["prediction"])
 
 
 def _spearman(columns: Columns) -> float:
-    return np.corrcoef(rankdata(columns["prediction"]), rankdata(columns["label"]))[0, 1]
+    return spearman(columns["label"], columns["prediction"])
 
 
 BIAS = [
