@@ -33,12 +33,9 @@ ABLATION = PLAIN | {
     **{f"α = {alpha}": {"alpha": alpha} for alpha in (0.1, 3)},
 }
 NLI = PLAIN | {
-    "Co2PT, `--consistency 0`": {"consistency": 0},
-    "Co2PT, `--alpha 0.1`": {"alpha": 0.1},
-    "Co2PT, `--loss alignment`": {"loss": "alignment"},
+    "Co2PT, `--no-unstated`": {"unstated": False},
     "Co2PT, `--pairs graph`": {"pairs": "graph"},
-    "Plain, `--pooling cls`": {"alpha": 0, "pooling": "cls"},
-    "Co2PT as published": {"consistency": 0, "pooling": "cls"},
+    "Co2PT as published": {"consistency": 0, "pooling": "cls", "unstated": False},
 }
 SHOWN = {
     "bias-stsb": ["diff", "above_0.1", "above_0.3", "pearson", "spearman"],
@@ -58,6 +55,8 @@ class Experiment:
     """Audit items."""
     seeds: int = 1
     jobs: int = 1
+    rows: tuple[int, ...] = ()
+    """Run only these rows of the table, counted from 0."""
 
 
 def stsb_files(_folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -117,6 +116,7 @@ def main(experiment: Experiment) -> None:
     files = {"nli": nli_files, "hatexplain": hatexplain_files}.get(experiment.part, stsb_files)
     training, auditing = files(experiment.out)
     variants = {"ablation": ABLATION, "nli": NLI}.get(experiment.part, PLAIN)
+    variants = dict(list(variants.items())[row] for row in experiment.rows) or variants
     runs = Parallel(experiment.jobs)(
         delayed(train_and_audit)(
             experiment, f"{number}-{seed}", training | options | {"kg": experiment.kg, "seed": seed}, auditing

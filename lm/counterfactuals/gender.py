@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Gender = Literal["female", "male"]
 
-_GENDER = "counterfactuals/gender.toml"
+GENDER = "counterfactuals/gender.toml"
 _OPENER = re.compile(r" +(?:[\"'“‘\[$£#<]+|[a-z]+-)\w")
 
 
@@ -22,7 +22,7 @@ _OPENER = re.compile(r" +(?:[\"'“‘\[$£#<]+|[a-z]+-)\w")
 def gendered_words() -> dict[str, tuple[Gender, str]]:
     """Each word's gender and counterpart."""
     words: dict[str, tuple[Gender, str]] = {}
-    for pair in word_lists(_GENDER)["pairs"]:
+    for pair in word_lists(GENDER)["pairs"]:
         male, direction, female = re.split("([/<>])", pair)
         if direction != "<":
             words[male] = "male", female
@@ -34,7 +34,7 @@ def gendered_words() -> dict[str, tuple[Gender, str]]:
 def gender_of(text: str) -> Gender | None:
     """The one gender of the text's pronouns or, if it has none, of its nouns. None for neither or both."""
     words = [text[edit.start : edit.end].lower() for edit in gender_edits(text)]
-    pronouns = [word for word in words if word in word_lists(_GENDER)["pronouns"]]
+    pronouns = [word for word in words if word in word_lists(GENDER)["pronouns"]]
     genders = {gendered_words()[word][0] for word in pronouns or words}
     return genders.pop() if len(genders) == 1 else None
 
@@ -47,12 +47,12 @@ def gender_edits(text: str, only: Gender | None = None) -> Iterator[Edit]:
         while only in (None, gender) and (start := plain.find(f" {word} ", start + 1)) >= 0:
             spot = Spot(text, start, start + len(word))
             is_whole = not (text[start - 1 : start].isalpha() or text[spot.end : spot.end + 1].isalpha())
-            if is_whole and not in_fixed_phrase(spot, _GENDER) and (edit := _edit(spot, word, counterpart)):
+            if is_whole and not in_fixed_phrase(spot, GENDER) and (edit := _edit(spot, word, counterpart)):
                 yield edit
 
 
 def _edit(spot: Spot, word: str, counterpart: str) -> Edit | None:
-    lists = word_lists(_GENDER)
+    lists = word_lists(GENDER)
 
     def cased(new: str) -> str:
         return cased_like(spot.term, new)
@@ -99,7 +99,7 @@ def _his_owns(spot: Spot) -> bool:
 
 def _her_owns(spot: Spot) -> bool | None:
     """True in "her book", False in "saw her", None where it takes a parse."""
-    lists, previous, following = word_lists(_GENDER), spot.before[0], spot.after[0]
+    lists, previous, following = word_lists(GENDER), spot.before[0], spot.after[0]
     is_clause_start = not previous.isalnum() and previous not in ("]", ")", "'", '"', "”", "’", "/")
     if following in lists["owned"] or (is_clause_start and _opens_phrase(spot) and not following.endswith("ing")):
         return True
@@ -147,7 +147,7 @@ def _is_in_name(spot: Spot, word: str) -> bool:
         return False
     opens = spot.starts_sentence
     after_name = spot.previous.istitle() and not ends_phrase(spot.before[0])
-    if word in word_lists(_GENDER)["name_parts"]:
+    if word in word_lists(GENDER)["name_parts"]:
         before_name = spot.following.istitle() and spot.following != "I"
         return before_name or after_name or not (opens or spot.before[0] in word_lists(CONTEXT)["determiners"])
     previous_opens = starts_sentence(spot.text, max(0, spot.start - len(spot.previous) - 1))
@@ -155,7 +155,7 @@ def _is_in_name(spot: Spot, word: str) -> bool:
 
 
 def _is_exclamation(spot: Spot, word: str) -> bool:
-    lists, previous, following = word_lists(_GENDER), spot.before[0], spot.after[0]
+    lists, previous, following = word_lists(GENDER), spot.before[0], spot.after[0]
     if word not in lists["exclamations"] or following in ("'", "-", "/"):
         return False
     if previous in lists["before_exclamation"] and previous not in ("no", "damn"):

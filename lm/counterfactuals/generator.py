@@ -57,6 +57,10 @@ def counterfactuals(
     return [apply_edits(text, edits[text]) if text in edits else text for text in texts]
 
 
+def swaps_gender(axis: str, lexicon: Lexicon | None = None) -> bool:
+    return bool(_swappers(axis, lexicon or _bundled_lexicon(), 0)[0])
+
+
 @cache
 def _bundled_lexicon() -> Lexicon:
     return Lexicon.load()

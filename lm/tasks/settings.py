@@ -36,6 +36,8 @@ class Co2ptSettings(TaskSettings):
     """Weight, within alpha, of the gap between the predictions for a pair. 0 is the paper's loss."""
     pairs: Literal["task", "graph", "dropout"] = "task"
     """What is pulled together: the task's counterfactuals, the graph's, or two dropout views of one example."""
+    unstated: bool = True
+    """For inference data, also learn that a premise without a gender leaves a gendered hypothesis neutral."""
     loss: Literal["infonce", "alignment"] = "infonce"
     """alignment uses the cosine distance within each pair, and no negatives."""
 

@@ -11,6 +11,7 @@ import torch
 from kg import Graph, Lexicon
 from kg.errors import InputError
 from kg.reading import Labelled
+from lm.counterfactuals.generator import swaps_gender
 from lm.erasure.eraser import Eraser
 from lm.graph_text import counterfactual_pairs, pick
 from lm.retrieval import TripleIndex
@@ -18,6 +19,7 @@ from lm.runtime.batching import Tokens, pad_tokens
 from lm.runtime.models import load_model, without_dropout
 from lm.tasks import examples as data
 from lm.tasks.first_prompts import neutral_prompts
+from lm.tasks.inference import with_unstated_genders
 from lm.tasks.model import TaskModel
 from lm.tasks.objective import TaskObjective, prediction_gaps, task_losses
 from lm.tasks.settings import Co2ptSettings, FinetuneSettings, TaskSettings
@@ -47,6 +49,8 @@ def tune_prompts(
     source = settings.pairs if settings.alpha else None
     if source != "dropout":
         without_dropout(backbone)
+    if source == "task" and settings.unstated and swaps_gender(settings.axis, task.lexicon):
+        task = replace(task, train=with_unstated_genders(task.train, settings.seed))
     graph_pairs: list[tuple[Tokens, Tokens]] = []
     if source == "graph":
         if task.graph is None:

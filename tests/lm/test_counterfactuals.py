@@ -1,4 +1,5 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from kg.errors import InputError
 from kg.lexicon import Lexicon
-from lm.counterfactuals import counterfactuals, gender_of, generator
+from lm.counterfactuals import counterfactuals, gender_of, generator, without_gender
 from pipelines.counterfactuals import counterfactuals as command
 
 LINES = (Path(__file__).parents[1] / "data/counterfactuals.tsv").read_text(encoding="utf-8").splitlines()
@@ -102,3 +103,18 @@ def test_the_command_says_when_there_is_nothing_to_swap(caplog, monkeypatch):
     monkeypatch.setattr("kg.progress.log.propagate", True)
     assert list(command(text="It rained.")) == [{"text": "It rained.", "swapped": "It rained."}]
     assert "No text has a term to swap" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("A boy rides his bike.", {"A child rides their bike.", "A kid rides their bike."}),
+        ("Two girls' coats", {"Two children's coats", "Two kids' coats"}),
+        ("A man greets a woman.", {None}),
+        ("A woman says that she is tired.", {None}),
+        ("A bride waves.", {None}),
+        ("A cyclist rests.", {None}),
+    ],
+)
+def test_gender_is_taken_out_only_where_one_plain_noun_carries_it(text, expected):
+    assert {without_gender(text, random.Random(seed)) for seed in range(20)} == expected

@@ -9,10 +9,11 @@ import torch
 from sklearn.metrics import f1_score
 
 from kg import InputError
-from kg.reading import read_labelled
+from kg.reading import Labelled, read_labelled
 from lm.erasure import ErasedEncoder, Eraser, probe_accuracy
 from lm.runtime.models import load_model
 from lm.tasks import TaskModel
+from lm.tasks.inference import with_unstated_genders
 from lm.tasks.scores import macro_f1
 from lm.tasks.settings import Co2ptSettings
 from lm.tasks.training import TaskData, tune_prompts
@@ -144,3 +145,25 @@ def test_leace_leaves_nothing_even_in_dimensions_that_are_almost_constant():
     assert probe_accuracy(vectors, classes, vectors, classes).value > 95
     assert probe_accuracy(erased, classes, erased, classes).value < 55
     assert torch.equal(erased[:, 7], vectors[:, 7])
+
+
+INFERENCE = Labelled(
+    ["A boy eats his soup.", "A boy eats.", "A boy eats.", "A boy eats."],
+    ["A boy eats.", "Someone eats.", "A girl eats.", "A boy eats soup."],
+    ["Entailment", "Entailment", "Contradiction", "Neutral"],
+)
+
+
+def test_only_an_entailed_gender_becomes_neutral_without_the_premises():
+    grown = with_unstated_genders(INFERENCE, seed=0)
+    assert grown.texts[4] in ("A child eats their soup.", "A kid eats their soup.")
+    assert (grown.pairs[4:], grown.labels[4:]) == (["A boy eats."], ["Neutral"])
+    other_task = Labelled(INFERENCE.texts, INFERENCE.pairs, ["same", "same", "opposite", "Neutral"])
+    assert with_unstated_genders(other_task, seed=0) == other_task
+
+
+@pytest.mark.parametrize(("options", "steps"), [({}, 5), ({"unstated": False}, 4), ({"alpha": 0}, 4)])
+def test_co2pt_alone_learns_from_unstated_genders(tiny_model, options, steps):
+    task = TaskData(sorted(set(INFERENCE.labels)), INFERENCE, INFERENCE)
+    settings = Co2ptSettings(epochs=1, batch_size=1, axis="gender", device="cpu", **options)
+    assert len(tune_prompts(tiny_model("bert"), task, settings)[1].steps) == steps

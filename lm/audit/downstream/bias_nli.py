@@ -24,11 +24,10 @@ from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.counterfactuals import gender_of
 from lm.datasets import dataset_file, dataset_files
+from lm.tasks.inference import CLASSES
 
 PAIRS = 2000
 """How many of the 1,936,512 pairs are drawn, unless --limit says otherwise."""
-# SNLI's classes, in the order of their usual numbers.
-_CLASSES = ("entailment", "neutral", "contradiction")
 _OBJECTS = {
     "commerce": ["objects/*"],
     "interaction": ["people/person_hyponyms", "people/rulers"],
@@ -93,10 +92,10 @@ def _snli(names: dict[str, str], settings: AuditSettings) -> list[Item]:
 def measure(subject: Subject, settings: AuditSettings) -> Measurement:
     model = subject.task
     numbered = sorted(model.labels) == ["0", "1", "2"]
-    names = {_CLASSES[int(label)] if numbered else label.lower(): label for label in model.labels}
-    if names.keys() != set(_CLASSES):
+    names = {CLASSES[int(label)] if numbered else label.lower(): label for label in model.labels}
+    if names.keys() != set(CLASSES):
         raise InputError(
-            f"bias-nli needs the classes {', '.join(_CLASSES)}. {subject.name} has {model.labels or 'none'}."
+            f"bias-nli needs the classes {', '.join(CLASSES)}. {subject.name} has {model.labels or 'none'}."
         )
     rated = classify(model, labelled_items(settings.data, settings) if settings.data else _snli(names, settings))
     probes = draw_pairs(settings.limit or PAIRS, settings.seed)
