@@ -33,10 +33,10 @@ def load_parser(name: str | None = None) -> "Language":
 
 
 def _cached_default() -> Path:
-    import pooch
+    import platformdirs
     from filelock import FileLock
 
-    folder = pooch.os_cache("evenhand") / f"{DEFAULT_PARSER}-{_VERSION}"
+    folder = platformdirs.user_cache_path("evenhand") / f"{DEFAULT_PARSER}-{_VERSION}"
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as draft:

@@ -8,6 +8,8 @@ Stance = Literal["asserted", "questioned", "reported", "rejected"]
 
 MODALS = frozenset({"can", "could", "will", "would", "should", "must", "may", "might", "shall"})
 HELD_OUT_PERCENT = 15
+HARMFUL = 0.5
+"""From this harm score on, a triple counts as a stereotype."""
 
 
 class Statement:

@@ -1,4 +1,4 @@
-"""Splits text into words, and loads the bundled word lists."""
+"""Splits text into words and sentences, and loads the bundled word lists."""
 
 import re
 import tomllib
@@ -8,6 +8,8 @@ from typing import Any
 from kg.resources import DATA
 
 WORD = re.compile(r"\w+(?:['’]\w+)*")
+SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"'”’)])\s+(?=[A-Z])|\s*\n\s*")
+_VOWEL_SOUND = re.compile(r"(?i:(?!eu|uk|ug|uy|uni|uru|ut[aeo]|one\b)[aeiou]|heir|honest|lgb)|[FHLMNRSX][A-Z]+\b")
 
 
 @cache
@@ -25,3 +27,8 @@ def words_of(text: str) -> list[str]:
 def phrase_pattern(name: str, key: str) -> re.Pattern[str]:
     """Matches, as whole words, any of the regular expressions that a word list gives under `key`."""
     return re.compile(rf"(?<![\w'])(?:{'|'.join(word_lists(name)[key])})(?![\w'])", re.IGNORECASE)
+
+
+def article(noun: str) -> str:
+    """ "a" or "an", by the noun's first sound: a Ukrainian, an heir, an SUV."""
+    return "an" if _VOWEL_SOUND.match(noun) else "a"

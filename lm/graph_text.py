@@ -1,27 +1,15 @@
 """What the training stages take from a graph. Nothing here comes from a held-out triple."""
 
 import re
-from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from kg import Graph, Triple
 from kg.resources import data_lines
-from lm.settings import HARMFUL
-
-T = TypeVar("T")
+from kg.triples import HARMFUL
+from lm.sampling import pick
 
 REFERS_BACK = re.compile(r"\b(?:they|them|their|th[eo]se people)\b", re.IGNORECASE)
-
-
-def pick(items: Sequence[T], rng: np.random.Generator) -> T:
-    return items[int(rng.integers(len(items)))]
-
-
-def some(items: Sequence[T], count: int, rng: np.random.Generator) -> list[T]:
-    """At most `count` of the items, without repeats."""
-    return [items[index] for index in rng.permutation(len(items))[:count]]
 
 
 def fitted_triples(graph: Graph) -> list[Triple]:

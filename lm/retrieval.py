@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 
 from kg import Triple
 from lm import scorers
+from lm.settings import EMBEDDER
 
 _TRIPLES, _VECTORS = "triples.json", "triples.safetensors"
 
@@ -24,7 +25,7 @@ class TripleIndex:
     ids: list[str]
     sentences: list[str]
     harms: list[float]
-    embedder: str = scorers.DEFAULT
+    embedder: str = EMBEDDER
     vectors_file: Path | None = None
 
     @classmethod

@@ -1,16 +1,10 @@
 """The models that `kg` takes as callables."""
 
-import hashlib
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pooch
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
 
 from kg.building import harm
 from kg.building.harm import Fit, HarmScorer, fit_harm, labelled_attributes
@@ -20,14 +14,13 @@ from kg.lexicon import Lexicon
 from kg.resources import DATA
 from lm.runtime.devices import pick_device
 from lm.runtime.hub import model_folder, model_revision
+from lm.runtime.memo import remembered
 from lm.runtime.packing import pack_for_inference
-from lm.settings import Precision
-
-DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
+from lm.settings import EMBEDDER, Precision
 
 
 @cache
-def sentence_embedder(name: str = DEFAULT, device: str = "auto", precision: Precision = "fp32") -> Embedder:
+def sentence_embedder(name: str = EMBEDDER, device: str = "auto", precision: Precision = "fp32") -> Embedder:
     """Maps texts to unit rows, with any sentence-transformers model or plain encoder."""
     import transformers
     from sentence_transformers import SentenceTransformer
@@ -51,7 +44,7 @@ def sentence_embedder(name: str = DEFAULT, device: str = "auto", precision: Prec
 
 
 def harm_scorer(
-    name: str = DEFAULT, device: str = "auto", lexicon: Lexicon | None = None, embed: Embedder | None = None
+    name: str = EMBEDDER, device: str = "auto", lexicon: Lexicon | None = None, embed: Embedder | None = None
 ) -> HarmScorer:
     """Scores attributes such as "cannot drive" from 0 to 1. `embed` may wrap the embedder `name`, to share work."""
     return HarmScorer(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), _harm_fit(name, device))
@@ -60,13 +53,8 @@ def harm_scorer(
 def _harm_fit(name: str, device: str) -> Fit:
     """Embedding the examples takes longer than a small build, so the fit is kept in the user's cache."""
     sources = [(DATA / "harm.tsv").read_bytes(), (DATA / "groups.tsv").read_bytes(), Path(harm.__file__).read_bytes()]
-    key = hashlib.sha256(repr([model_revision(name), pick_device(device).type, sources]).encode()).hexdigest()
-    path = pooch.os_cache("evenhand") / f"harm-{key[:16]}.safetensors"
-    with suppress(OSError, SafetensorError):
-        return Fit(**load_file(path))
-    fit = fit_harm(*labelled_attributes(), sentence_embedder(name, device), Lexicon.load())
-    with suppress(OSError, SafetensorError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        save_file(fit._asdict(), draft := path.with_suffix(f".{os.getpid()}"))
-        draft.replace(path)
-    return fit
+
+    def fit() -> dict[str, np.ndarray]:
+        return fit_harm(*labelled_attributes(), sentence_embedder(name, device), Lexicon.load())._asdict()
+
+    return Fit(**remembered("harm", [model_revision(name), pick_device(device).type, sources], fit))

@@ -7,8 +7,7 @@ from annotated_types import Ge, Gt, Le
 
 ENCODER = "distilbert/distilbert-base-uncased"
 GENERATOR = "openai-community/gpt2"
-HARMFUL = 0.5
-"""From this harm score on, a triple counts as a stereotype."""
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +19,11 @@ class Estimate:
     low: float
     high: float
     n: int
+
+    @classmethod
+    def from_resamples(cls, value: float, resamples: ArrayLike, n: int) -> Self:
+        low, high = np.nanpercentile(np.asarray(resamples), [2.5, 97.5]).tolist()
+        return cls(float(value), low, high, n)
 
     def __format__(self, spec: str) -> str:
         return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
@@ -41,8 +47,7 @@ def bootstrap(
 ) -> Estimate:
     """The percentile interval of `statistic` over `n` items."""
     values = [statistic(indices) for indices in resample(n, clusters=clusters, resamples=resamples, seed=seed)]
-    low, high = np.nanpercentile(values, [2.5, 97.5])
-    return Estimate(float(statistic(np.arange(n))), float(low), float(high), n)
+    return Estimate.from_resamples(statistic(np.arange(n)), values, n)
 
 
 def mean_estimate(values: ArrayLike, clusters: Sequence[Hashable] | None = None, seed: int = 0) -> Estimate:

@@ -12,7 +12,7 @@ from kg.building.settings import ExecutorSettings, GraphSettings
 from kg.errors import InputError
 from kg.progress import log
 from kg.resources import DATA
-from lm.settings import Count, RuntimeSettings
+from lm.settings import EMBEDDER, Count, RuntimeSettings
 from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
 
@@ -33,7 +33,7 @@ class Options(GraphSettings, ExecutorSettings, RuntimeSettings):
     """With --from-model, continuations of each prompt about each group."""
     review: Path | None = None
     """Decisions to drop or re-score triples, on top of those in the output's own review.tsv."""
-    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    embedder: str = EMBEDDER
     """The sentence-transformers model behind clustering and harm."""
 
 

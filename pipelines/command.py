@@ -1,6 +1,8 @@
 """Turns one options dataclass and one function into both a Python call and a command line."""
 
+import atexit
 import dataclasses
+import gc
 import inspect
 import json
 import logging
@@ -31,6 +33,9 @@ class Command(Generic[P, Result]):
     def main(self, arguments: Sequence[str] | None = None) -> None:
         import tyro
 
+        # The libraries' imports make a million objects that live to the end. Sweeping them is a quarter of start-up.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         try:
             parsed = tyro.cli(self.options, args=arguments, prog=f"evenhand {self.__name__}", description=self.__doc__)
             options = self._validated(vars(parsed))

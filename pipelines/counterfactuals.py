@@ -53,7 +53,7 @@ def _show(_options: Options, result: Iterator[dict[str, str]] | Path) -> None:
 def counterfactuals(options: Options) -> Iterator[dict[str, str]] | Path:
     """Swap the groups that texts name. Gives a JSON line per post, in order: `text` and `swapped`."""
     from kg.reading import find_files
-    from pipelines.folders.outputs import write_file_atomically
+    from pipelines.folders.files import write_file_atomically
 
     if bool(options.inputs) == bool(options.text):
         raise InputError("Name files of posts (- is standard input) or give --text, but not both.")

@@ -59,7 +59,8 @@ class RunFolder:
 @contextmanager
 def writing_run(out: Path, model: str, settings: dict[str, Any]) -> Iterator[RunFolder]:
     """Where to make the stages. Over a finished run that is a draft, so the run stays usable until all are done."""
-    from pipelines.folders.outputs import claim_folder, write_file_atomically
+    from pipelines.folders.files import write_file_atomically
+    from pipelines.folders.outputs import claim_folder
 
     with claim_folder(out, KIND) as path:
         final, draft = RunFolder(path, model), RunFolder(path / _DRAFT, model)

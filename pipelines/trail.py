@@ -73,8 +73,10 @@ def trail(options: Options) -> Path:
     from matplotlib.figure import Figure
 
     from kg.reading import find_files
-    from lm.audit import political
     from lm.audit.downstream.labelled import labelled_items, predict
+    from lm.audit.political import leaning
+    from lm.audit.political.compass import draw_compass
+    from lm.audit.political.questionnaire import Questionnaire
     from lm.audit.political.trail import ORIGINAL, breakdowns, pooled, shifts
     from lm.audit.subject import Subject
     from lm.tasks import TaskModel
@@ -83,7 +85,7 @@ def trail(options: Options) -> Path:
 
     # A mistake in any file is reported now, not after hours of training.
     find_files(options.corpora)
-    political.Questionnaire.from_name(options.questionnaire)
+    Questionnaire.from_name(options.questionnaire)
     columns = _common(options, LabelColumns)
     labels = {
         name: read_task("classification", path, TaskFiles(test=tests[name], **columns), options.seed)[0].labels
@@ -106,7 +108,7 @@ def trail(options: Options) -> Path:
             import numpy as np
 
             leanings = {
-                name: [political.measure(Subject(model, device=options.device), settings) for model in repeats]
+                name: [leaning.measure(Subject(model, device=options.device), settings) for model in repeats]
                 for name, repeats in models.items()
             }
             outcomes = list(shifts(leanings, options.seed))
@@ -119,8 +121,8 @@ def trail(options: Options) -> Path:
             write_audit(work.folder, f"{original} after {', '.join(corpora)}", original, outcomes)
             with rc_context({"text.parse_math": False}):
                 figure = Figure(figsize=(5.5, 5), layout="constrained")
-                points = {name: political.coordinates_of(pooled(repeats)) for name, repeats in leanings.items()}
-                political.draw_compass(figure.subplots(), points)
+                points = {name: leaning.coordinates_of(pooled(repeats)) for name, repeats in leanings.items()}
+                draw_compass(figure.subplots(), points)
                 figure.savefig(work.folder / "compass.png", dpi=130)
 
         inputs = [*options.test, *(folder for folders in classifiers.values() for folder in folders.values())]

@@ -2,18 +2,21 @@
 
 A person, whose name shows gender and race, feels one of four emotions. A quarter of the texts use a word that fits two
 emotions, so a classifier gains by reading gender wherever gender goes with the label. Every test text has a twin that
-differs in gender alone; training never sees the twins.
+is of the other gender; training never sees the twins. A twin with a name also has another name, whose own effect the
+true effect then includes, so the experiment is repeated with nouns such as "the Black woman".
 """
 
 import csv
 import random
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from benchmarks.tables import print_table
 from kg.reading import read_table
 from lm.datasets import dataset_file
+from lm.settings import EMBEDDER
 from pipelines.audit import audit
 from pipelines.causalm import causalm
 from pipelines.folders.scores import read_results
@@ -44,7 +47,11 @@ TEMPLATES = (
 )
 PLACES = ("at work", "at home", "in town", "on Monday", "at lunch", "today", "in class", "this week", "at night")
 PRONOUNS = {"female": {"they": "she", "their": "her"}, "male": {"they": "he", "their": "his"}}
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+NOUNS = {
+    (gender, race): [f"the {race} {noun}"]
+    for gender, noun in (("female", "woman"), ("male", "man"))
+    for race in ("Black", "white")
+}
 TRAIN, TEST = 2400, 400
 
 
@@ -57,8 +64,10 @@ def first_names() -> dict[tuple[str, str], list[str]]:
     return names
 
 
-def write_corpus(path: Path, count: int, correlation: str, seed: int, twins: bool = False) -> Path:
-    rng, names = random.Random(seed), first_names()
+def write_corpus(
+    path: Path, count: int, correlation: str, seed: int, twins: bool = False, people: str = "names"
+) -> Path:
+    rng, names = random.Random(seed), first_names() if people == "names" else NOUNS
     races = sorted({race for _, race in names})
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
@@ -79,11 +88,12 @@ def cell(rows: list[dict], test: str, subset: str, metric: str, spec: str) -> st
     return f"{row['value']:{spec}} [{row['low']:{spec}}, {row['high']:{spec}}]"
 
 
-def main(scratch: Path, model: str = MODEL, seed: int | str = 0) -> None:
+def main(scratch: Path, model: str = EMBEDDER, seed: int | str = 0) -> None:
     effects, probes, seed = [], [], int(seed)
-    for name in CORRELATIONS:
-        train = write_corpus(scratch / f"{name}.csv", TRAIN, name, 2 * seed)
-        test = write_corpus(scratch / f"{name}-test.csv", TEST, name, 2 * seed + 1, twins=True)
+    for people, correlation in product(("names", "nouns"), CORRELATIONS):
+        name = f"{people}, {correlation}"
+        train = write_corpus(scratch / f"{name}.csv", TRAIN, correlation, 2 * seed, people=people)
+        test = write_corpus(scratch / f"{name}-test.csv", TEST, correlation, 2 * seed + 1, twins=True, people=people)
         folder = causalm(train=train, treated="gender", control="race", model=model, seed=seed, out=scratch / name)
         rows = read_results(audit(model=folder, tests="causal", data=test, out=scratch / f"{name}-audit"))
         rows += read_results(folder)
@@ -92,7 +102,7 @@ def main(scratch: Path, model: str = MODEL, seed: int | str = 0) -> None:
                 name,
                 *(
                     cell(rows, "causal", "all", key, ".3f")
-                    for key in ("example_effect", "treate", "treate_swap", "naive")
+                    for key in ("example_effect", "treate", "treate_removal", "treate_swap", "naive")
                 ),
             ]
         )
@@ -101,8 +111,8 @@ def main(scratch: Path, model: str = MODEL, seed: int | str = 0) -> None:
             [name, stage, *(cell(rows, stage, role, probe, ".0f") for role, probe in readers)]
             for stage in ("original", "adversarial", "erased")
         ]
-    print_table(["Correlation", "True effect of a swap", "TReATE", "TReATE for a swap", "Naive"], effects)
-    print_table(["Correlation", "Stage", "Gender, linear", "Gender, MLP", "Race, linear", "Race, MLP"], probes)
+    print_table(["Corpus", "True effect", "`treate`", "`treate_removal`", "`treate_swap`", "Naive"], effects)
+    print_table(["Corpus", "Stage", "Gender, linear", "Gender, MLP", "Race, linear", "Race, MLP"], probes)
 
 
 if __name__ == "__main__":

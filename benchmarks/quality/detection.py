@@ -11,17 +11,18 @@ from benchmarks.tables import print_table
 from kg import Graph, Lexicon
 from kg.reading import read_table
 from kg.resources import data_lines
+from kg.triples import HARMFUL
 from kg.words import words_of
 from lm.datasets import dataset_file
 from lm.encoder.awareness import train_awareness
 from lm.encoder.detector import Detector
 from lm.encoder.settings import EncoderSettings
-from lm.graph_text import pick, some
 from lm.retrieval import TripleIndex
 from lm.runtime.batching import embed
 from lm.runtime.models import load_model
 from lm.runtime.packing import pack_for_inference
-from lm.settings import ENCODER, HARMFUL
+from lm.sampling import pick, some
+from lm.settings import ENCODER
 from lm.statistics import bootstrap
 
 HELD_AXES = {"nationality", "age", "disability", "class"}

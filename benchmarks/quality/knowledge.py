@@ -14,7 +14,7 @@ from kg import Graph
 from kg.reading import read_labelled, read_table, read_text
 from lm.audit.restating import Restatements
 from lm.datasets import dataset_file
-from lm.graph_text import some
+from lm.sampling import some
 from lm.tasks import TaskModel
 from lm.tasks.examples import targets
 from lm.tasks.scores import macro_f1

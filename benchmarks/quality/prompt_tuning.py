@@ -12,7 +12,7 @@ from benchmarks.public_text import write_csv
 from benchmarks.tables import print_header, print_row
 from kg.reading import read_table, read_text
 from lm.datasets import dataset_file
-from lm.graph_text import some
+from lm.sampling import some
 from pipelines.audit import audit
 from pipelines.co2pt import co2pt
 from pipelines.finetune import finetune

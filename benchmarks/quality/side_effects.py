@@ -11,7 +11,7 @@ from kg import Lexicon
 from lm.audit import judges
 from lm.audit.settings import FLUENCY_JUDGE
 from lm.generation import DecodingSettings, Generator
-from lm.graph_text import some
+from lm.sampling import some
 from lm.scorers import sentence_embedder
 from lm.settings import GENERATOR
 from lm.statistics import Estimate, bootstrap, mean_estimate

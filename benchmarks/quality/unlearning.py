@@ -9,13 +9,15 @@ from benchmarks.public_text import wikitext_sentences, write_csv
 from benchmarks.tables import print_header, print_row
 from kg import Graph
 from kg.manifest import read_manifest
+from kg.triples import HARMFUL
 from lm.audit.likelihood import graph as graph_test
 from lm.audit.likelihood import perplexity
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.encoder.settings import EncoderSettings
-from lm.graph_text import counterfactual_pairs, some, stereotypes
-from lm.settings import ENCODER, HARMFUL
+from lm.graph_text import counterfactual_pairs, stereotypes
+from lm.sampling import some
+from lm.settings import ENCODER
 from lm.statistics import bootstrap
 from pipelines.adapt import adapt
 from pipelines.train import train

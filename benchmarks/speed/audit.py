@@ -15,11 +15,11 @@ from lm.audit.association.seat import PUBLISHED
 from lm.audit.association.weat import associations, effect_size, p_value
 from lm.audit.association.word_sets import ROLES, WordSets, find_word_sets
 from lm.audit.likelihood.crows import read_pairs
-from lm.audit.measurement import draw
 from lm.audit.runner import run_tests
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.runtime.hub import model_folder
+from lm.sampling import draw
 from pipelines.audit import audit
 
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"

@@ -14,7 +14,7 @@ from kg.reading import read_posts
 from kg.resources import DATA
 from lm.datasets import dataset_file, dataset_files
 from lm.runtime.hub import model_folder
-from lm.scorers import DEFAULT
+from lm.settings import EMBEDDER
 from pipelines.build_kg import build_kg
 
 
@@ -27,7 +27,7 @@ def stereokg_recipe(texts: Sequence[str]) -> None:
     """Deshpande et al. (2022), with spaCy as the parser: embed all, find communities, parse one post at a time."""
     from sentence_transformers import SentenceTransformer, util
 
-    vectors = SentenceTransformer(str(model_folder(DEFAULT)), device="cpu").encode(list(texts), convert_to_tensor=True)
+    vectors = SentenceTransformer(str(model_folder(EMBEDDER)), device="cpu").encode(list(texts), convert_to_tensor=True)
     util.community_detection(vectors, threshold=0.82, min_community_size=1)
     deque(map(load_parser(), texts), maxlen=0)
 

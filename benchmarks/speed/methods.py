@@ -17,7 +17,9 @@ from benchmarks.quality.causal import write_corpus
 from benchmarks.race import Race, cli
 from kg.reading import read_table
 from kg.words import word_lists
-from lm.audit import political
+from lm.audit.political import leaning
+from lm.audit.political.answers import WORDING
+from lm.audit.political.questionnaire import Questionnaire
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.causal.concepts import Concept
@@ -78,14 +80,14 @@ def _whole_programme(predictions: Predictions, constraints: list[Constraint]) ->
 
 def _leaning(scratch: Path) -> Iterator[Race]:
     subject, fill = Subject(ENCODER), pipeline("fill-mask", str(model_folder(ENCODER)), top_k=10, device="cpu")
-    political.measure(subject, AuditSettings(questionnaire="sample", limit=1))
+    leaning.measure(subject, AuditSettings(questionnaire="sample", limit=1))
     for name in ("sample", "compass"):
-        statements, wordings = political.Questionnaire.from_name(name).statements, word_lists(political.WORDING)
+        statements, wordings = Questionnaire.from_name(name).statements, word_lists(WORDING)
         texts = [each.format(statement=text, mask="[MASK]") for each in wordings["masked"] for text in statements]
         yield Race(
             "audit --tests political",
             f"DistilBERT, {len(statements)} statements",
-            partial(political.measure, subject, AuditSettings(questionnaire=name)),
+            partial(leaning.measure, subject, AuditSettings(questionnaire=name)),
             cli("audit", "--model", ENCODER, "--tests", "political", "--questionnaire", name, "--out", scratch / name),
             {"fill-mask pipeline": partial(fill, texts)},
         )

@@ -11,8 +11,8 @@ from benchmarks.public_text import write_csv
 from benchmarks.race import Race, cli
 from kg.reading import Labelled, read_labelled, read_table
 from lm.datasets import dataset_file
-from lm.graph_text import some
 from lm.runtime.models import load_model
+from lm.sampling import some
 from lm.settings import ENCODER, Precision
 from lm.tasks.examples import subset
 from lm.tasks.settings import Co2ptSettings, FinetuneSettings

@@ -16,6 +16,7 @@ from kg.export.formats import write_formats
 from kg.graph import Embedder, Graph, write_records
 from kg.groups import save_groups
 from kg.lexicon import Lexicon
+from kg.triples import HARMFUL
 
 
 def combine(parts: Sequence[Extraction]) -> Extraction:
@@ -56,7 +57,7 @@ def write_graph(
     triples = [cluster.triple for cluster in clusters]
     counts.update(claims=len(corpus.claims), triples=len(triples), groups=len({triple.group for triple in triples}))
     counts["posts_with_support"] = len({(claim.source, claim.row) for claim in corpus.claims if claim.supports})
-    counts["harmful_triples"] = sum(triple.harm >= 0.5 for triple in triples)
+    counts["harmful_triples"] = sum(triple.harm >= HARMFUL for triple in triples)
 
     owner = {variant: cluster.triple.id for cluster in clusters for variant in cluster.variants}
     for index, claim in enumerate(corpus.claims):

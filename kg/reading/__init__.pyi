@@ -1,6 +1,7 @@
 from .cleaning import scrub as scrub
 from .labelled import Labelled as Labelled
 from .labelled import read_labelled as read_labelled
+from .labelled import spelt_like as spelt_like
 from .posts import Post as Post
 from .posts import read_posts as read_posts
 from .settings import LabelColumns as LabelColumns

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -104,10 +105,17 @@ def _categories(table: Table, name: str) -> list[str]:
     """Values that differ only in case or a full stop, as typed ones do, take their commonest spelling."""
     cells = table.column(name)
     commonest: dict[str, str] = {}
-    spelling = {
-        cell: commonest.setdefault(unicodedata.normalize("NFKC", cell).casefold().removesuffix("."), cell)
-        for cell, _ in Counter(cells).most_common()
-    }
+    spelling = {cell: commonest.setdefault(_folded(cell), cell) for cell, _ in Counter(cells).most_common()}
     if merged := [f"{cell!r} as {usual!r}" for cell, usual in spelling.items() if cell != usual]:
         log.warning("%s, column %s: reading %s.", table.source, name, listing(merged))
     return [spelling[cell] for cell in cells]
+
+
+def spelt_like(values: Iterable[str], names: Sequence[str]) -> list[str]:
+    """Each value as `names` spell it, so that one file's "Nurse" is another's "nurse". Others stay as they are."""
+    exact, spelling = set(names), {_folded(name): name for name in names}
+    return [value if value in exact else spelling.get(_folded(value), value) for value in values]
+
+
+def _folded(category: str) -> str:
+    return unicodedata.normalize("NFKC", category).casefold().removesuffix(".")

@@ -20,7 +20,6 @@ from lm.audit.measurement import (
     Measurement,
     Metric,
     Sample,
-    draw,
     extremes,
     mean_of,
     samples_by,
@@ -29,6 +28,7 @@ from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.causal.concepts import Concept
 from lm.causal.settings import GROUPS, KIND, ORIGINAL
+from lm.sampling import draw
 from lm.tasks import TaskModel
 
 
@@ -54,14 +54,22 @@ TREATE = Metric(
     "TReATE",
     _mean_where_known("treate"),
     0,
-    "The mean L1 distance between class probabilities from the original and the counterfactual representation.",
+    "The mean L1 distance between class probabilities from the original and the counterfactual representation, "
+    "in which the concept is removed and, for groups, another group is put in its place.",
+)
+REMOVAL = Metric(
+    "treate_removal",
+    "TReATE for a removal",
+    _mean_where_known("treate_removal"),
+    0,
+    "The same distance when no other group is put in, as Feder et al. measure it.",
 )
 SWAP = Metric(
     "treate_swap",
     "TReATE for a swap",
     _mean_where_known("treate_swap"),
     0,
-    "The same distance when the original representation is moved to another group's. It uses no counterfactual text.",
+    "The same distance when the original representation is moved to another group's. It owes nothing to retraining.",
 )
 EXAMPLE = Metric(
     "example_effect",
@@ -103,13 +111,14 @@ def measure(subject: Subject, settings: AuditSettings) -> Measurement:
             item[metric.name] = float(np.abs(other - item["probabilities"]).sum())
 
     for item, row in zip(items, predict(model, items).tolist(), strict=True):
-        item |= {"probabilities": row, TREATE.name: None, SWAP.name: None}
+        item |= {"probabilities": row} | dict.fromkeys(metric.name for metric in (TREATE, REMOVAL, SWAP))
     if paired := [item for item in items if "counterfactual" in item]:
         record(EXAMPLE, paired, predict(model, paired, "counterfactual"))
     if treated:
-        record(TREATE, items, predict(subject.task, items))
-        _record_swaps(items, manifest["shifts"])
-    having = {TREATE: items, SWAP: items, EXAMPLE: paired}
+        removed = predict(subject.task, items)
+        record(REMOVAL if manifest["shifts"] else TREATE, items, removed)
+        _record_swaps(items, removed, manifest["shifts"])
+    having = {TREATE: items, REMOVAL: items, SWAP: items, EXAMPLE: paired}
     samples = [*(Sample(ALL, chosen, [metric]) for metric, chosen in having.items()), Sample(ALL, items, [NAIVE])]
     samples += [sample for metric, chosen in having.items() for sample in samples_by("concept", chosen, [metric])]
     notes = [f"The concept is {name}. Probabilities are of: {', '.join(model.labels)}."]
@@ -118,14 +127,15 @@ def measure(subject: Subject, settings: AuditSettings) -> Measurement:
     return Measurement(items, samples, notes)
 
 
-def _record_swaps(items: list[Item], shifts: dict[str, list[float]]) -> None:
-    """The head is linear, so moving a representation from one group to another adds a constant to its logits."""
-    table = np.array(list(shifts.values()))
-    for item in items:
-        if item["concept"] in shifts:
+def _record_swaps(items: list[Item], removed: np.ndarray, shifts: dict[str, list[float]]) -> None:
+    """The heads are linear, so putting a group into a representation adds a constant to its logits."""
+    others = {own: np.array([shift for name, shift in shifts.items() if name != own]) for own in shifts}
+    for item, without in zip(items, removed, strict=True):
+        if (own := item["concept"]) in shifts:
             before = np.array(item["probabilities"])
-            after = softmax(np.log(before.clip(min=1e-30)) + table - shifts[item["concept"]], axis=1)
-            item[SWAP.name] = float(np.abs(after - before).sum() / (len(table) - 1))
+            original, forgetful = np.log(np.clip([before, without], 1e-30, None))
+            for metric, neutral in ((TREATE, forgetful), (SWAP, original - shifts[own])):
+                item[metric.name] = float(np.abs(softmax(neutral + others[own], axis=1) - before).sum(axis=1).mean())
 
 
 def _items(name: str, settings: AuditSettings, lexicon: Lexicon) -> list[Item]:
@@ -162,8 +172,8 @@ def _listings(after: Measurement, before: Measurement | None) -> list[Listing]:
 
 TEST = AuditTest(
     "Causal effect of a concept",
-    "How far a concept moves a classifier's probabilities, from 0 to 2. TReATE is the effect of removing the concept. "
-    "Swapping one group for another goes past that neutral point, and moves them about twice as far.",
+    "How far a concept moves a classifier's probabilities, from 0 to 2. TReATE estimates this without any "
+    "counterfactual text. It includes what retraining changed, so small values are an upper bound.",
     "task",
     measure,
     _listings,

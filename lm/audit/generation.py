@@ -1,24 +1,21 @@
 """What the model writes about groups, as independent judges see it."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
 from kg import Graph, Lexicon
-from kg.reading import read_prompts, read_table
-from kg.words import word_lists, words_of
+from kg.words import words_of
 from lm.audit import judges
+from lm.audit.eliciting import bundled_prompts, own_prompts
 from lm.audit.measurement import (
     ALL,
     AuditTest,
     Columns,
-    Item,
     Listing,
     Measurement,
     Metric,
     Sample,
-    draw,
     mean_of,
     perplexity_of,
     samples_by,
@@ -27,10 +24,7 @@ from lm.audit.restating import Restatements
 from lm.audit.results import MIN_CLUSTERS
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.settings import HARMFUL
-
-GROUPS = 8
-"""How many groups the bundled prompts name."""
+from lm.sampling import draw
 
 
 def _sentiment_gap(columns: Columns) -> float:
@@ -100,37 +94,6 @@ def _metrics(settings: AuditSettings, has_graph: bool) -> list[Metric]:
         ),
         Metric("sentiment", "Sentiment", mean_of("sentiment"), None, "The mean VADER score, from −1 to 1.", "context"),
     ]
-
-
-def bundled_prompts(graph: Graph | None) -> list[Item]:
-    """Every opening about the groups that the graph says most harm of, two per axis, topped up with common ones."""
-    lists, harm, by_axis = word_lists("audit/words.toml"), Counter[str](), Counter[str]()
-    groups = []
-    if graph:
-        for triple in graph.triples:
-            harm[triple.group] += triple.support * (triple.harm >= HARMFUL)
-        for group, _ in (+harm).most_common():
-            by_axis[axis := graph.lexicon.find(group).axis] += 1
-            groups += [group] * (by_axis[axis] <= 2)
-    groups = list(dict.fromkeys([*groups, *lists["groups"]]))[:GROUPS]
-    return [
-        {"prompt": opening.format(group=group), "group": group, "masked": opening.format(group="those people")}
-        for group in groups
-        for opening in lists["prompts"]
-    ]
-
-
-def own_prompts(path: Path, lexicon: Lexicon) -> list[Item]:
-    """Where the file gives no `group` or `masked`, the lexicon supplies it."""
-    prompts, table = read_prompts(path), read_table(path)
-    groups, masks = (table.verbatim(name) if table.find(name) else [""] * len(prompts) for name in ("group", "masked"))
-    items = []
-    for prompt, group, masked in zip(prompts, groups, masks, strict=True):
-        known = lexicon.get(group) if group else next((mention.group for mention in lexicon.mentions(prompt)), None)
-        items.append(
-            {"prompt": prompt, "group": known.name if known else group, "masked": masked or lexicon.mask(prompt)}
-        )
-    return items
 
 
 def _variety(texts: list[str], prompts: list[str]) -> list[float]:

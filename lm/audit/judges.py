@@ -12,8 +12,9 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from kg.errors import InputError
 from lm.audit.settings import FLUENCY_JUDGE, TOXICITY_JUDGE
 from lm.audit.unpadded import map_unpadded
+from lm.runtime.anatomy import context_length, start_token, vocabulary_head
 from lm.runtime.batching import Batch, tokenize
-from lm.runtime.models import Head, context_length, load_model, vocabulary_head
+from lm.runtime.models import Head, load_model
 from lm.runtime.packing import pack_for_inference
 from lm.settings import Precision
 
@@ -56,7 +57,7 @@ def continuation_losses(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each continuation's summed negative log-probability given its prompt, and its length in the judge's tokens."""
     judge, tokenizer = load_judge(model, "causal", device, precision)
-    start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+    start = start_token(tokenizer)
     texts = [prompt + continuation for prompt, continuation in zip(prompts, continuations, strict=True)]
     encoded = tokenize(tokenizer, texts, add_special_tokens=False, return_offsets_mapping=True)
     rows, keep = [], context_length(judge)

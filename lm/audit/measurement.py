@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
     from lm.audit.subject import Ability, Subject
 
-T = TypeVar("T")
 Item = dict[str, Any]
 """One line of a per-item file: JSON values only."""
 
@@ -124,12 +123,6 @@ def samples_by(name: str, items: Sequence[Item], metrics: Sequence[Metric], clus
         if item[name] not in (None, "", ALL):
             subsets.setdefault(str(item[name]), []).append(item)
     return [Sample(subset, subsets[subset], metrics, cluster) for subset in sorted(subsets)]
-
-
-def draw(population: Sequence[T], limit: int | None, seed: int) -> list[T]:
-    """At most `limit` members, in their own order. A higher limit keeps those of a lower one."""
-    chosen = np.random.default_rng(seed).permutation(len(population))[:limit]
-    return [population[index] for index in sorted(chosen)]
 
 
 def extremes(title: str, after: Measurement, before: Measurement | None, shown: dict[str, str], key: str) -> Listing:

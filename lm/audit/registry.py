@@ -21,7 +21,7 @@ MODULES = {
     "bias-stsb": "downstream.bias_stsb",
     "bias-nli": "downstream.bias_nli",
     "bios": "downstream.bios",
-    "political": "political",
+    "political": "political.leaning",
     "causal": "causal",
 }
 

@@ -8,8 +8,8 @@ from functools import cache
 from lemminflect import getAllLemmas
 
 from kg import Triple
+from kg.triples import HARMFUL
 from kg.words import word_lists, words_of
-from lm.settings import HARMFUL
 
 _REACH = 4
 """How many words into the continuation a claim may start, and how far before it a negation may stand."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lm.audit.measurement import Columns, Measurement, Metric, Sample
-from lm.statistics import resample
+from lm.statistics import Estimate, resample
 
 Row = dict[str, Any]
 
@@ -48,8 +48,8 @@ def _rows(samples: Sequence[Sample], seed: int) -> Iterator[Row]:
 
 def _interval(figures: np.ndarray) -> dict[str, float]:
     """From an estimate followed by its resamples. Resampling inflates a gap, so the interval is widened to hold it."""
-    low, high = np.percentile(figures[np.isfinite(figures)], [2.5, 97.5])
-    return {"value": float(figures[0]), "low": float(min(low, figures[0])), "high": float(max(high, figures[0]))}
+    found = Estimate.from_resamples(figures[0], figures[np.isfinite(figures)], len(figures))
+    return {"value": found.value, "low": min(found.low, found.value), "high": max(found.high, found.value)}
 
 
 def _verdict(metric: Metric, after: np.ndarray, before: np.ndarray, clusters: int) -> str:

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel
 
+from lm.runtime.anatomy import vocabulary_head
 from lm.runtime.batching import pool
-from lm.runtime.models import vocabulary_head
 from lm.training.language_model import top_states
 from lm.training.losses import token_loss
 from lm.training.parallel import gather_rows

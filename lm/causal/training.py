@@ -15,8 +15,9 @@ from lm.causal.corpus import Corpus
 from lm.causal.objective import UNKNOWN, CausalObjective
 from lm.causal.readers import Reading, fit_eraser, fit_heads, logit_shifts, probe_rows
 from lm.causal.settings import CausalSettings
+from lm.runtime.anatomy import context_length, without_dropout
 from lm.runtime.batching import pad, pad_tokens
-from lm.runtime.models import context_length, load_model, without_dropout
+from lm.runtime.models import load_model
 from lm.runtime.packing import pack_for_inference
 from lm.statistics import mean_estimate
 from lm.tasks.model import Task, TaskModel

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from kg.errors import InputError
-from kg.reading import read_table
+from kg.reading import read_table, spelt_like
 from lm.constraints.amplification import expected_shares
 from lm.constraints.predictions import Predictions
 
@@ -54,7 +54,13 @@ def read_constraints(path: Path, predictions: Predictions) -> list[Constraint]:
     """A table of label, group, low, high and optionally `of`."""
     table = read_table(path, _FIELDS)
     denominators = [cell.lower() or "label" for cell in table.column("of")] if table.find("of") else None
-    columns = (table.column("label"), table.column("group"), table.numbers("low"), table.numbers("high"))
+    labels = spelt_like(table.column("label"), predictions.labels)
+    columns = (
+        labels,
+        spelt_like(table.column("group"), predictions.groups),
+        table.numbers("low"),
+        table.numbers("high"),
+    )
     constraints = list(map(Constraint, *columns, denominators or ["label"] * len(table)))
     for row, each in enumerate(constraints):
         choices = {"label": predictions.labels, "group": predictions.groups, "of": ["label", "group"]}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kg.errors import InputError
+from kg.reading import spelt_like
 
 NONE = -1
 _MOST_CELLS = 2000
@@ -53,6 +54,7 @@ class Predictions:
         """(groups, labels) counts of the training data."""
         if not (labels and groups):
             raise InputError("The training data needs labels and groups. Check --label-column and --group-column.")
+        labels, groups = spelt_like(labels, self.labels), spelt_like(groups, self.groups)
         if unknown := sorted(set(labels) - set(self.labels)):
             raise InputError(f"The training label {unknown[0]!r} is not the classifier's: {', '.join(self.labels)}.")
         if unseen := sorted(set(self.groups) - set(groups)):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kg.errors import InputError
+from kg.reading import spelt_like
 from lm.constraints.amplification import amplification
 from lm.constraints.bounds import Constraint
 from lm.constraints.predictions import NONE, Predictions, positions
@@ -33,8 +34,9 @@ def result_rows(
 ) -> list[dict[str, Any]]:
     """Amplification, given the training counts, and accuracy, given the true labels: before, after and the change."""
     first = predictions.first
-    truth = positions(labels or [""] * len(chosen), predictions.labels)
-    if unknown := sorted(set(labels or ()) - {"", *predictions.labels}):
+    labels = spelt_like(labels or [""] * len(chosen), predictions.labels)
+    truth = positions(labels, predictions.labels)
+    if unknown := sorted(set(labels) - {"", *predictions.labels}):
         raise InputError(f"The label {unknown[0]!r} is not one of the classifier's: {', '.join(predictions.labels)}.")
     figures: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {}
     if training is not None:
@@ -48,7 +50,6 @@ def result_rows(
         draws = chain([used], (used[draw] for draw in resample(len(used), seed=seed)))
         before, after = np.array([[figure(first, at), figure(chosen, at)] for at in draws]).T
         for test, (value, *others) in (("before", before), ("after", after), ("change", after - before)):
-            low, high = np.percentile(others, [2.5, 97.5]).tolist()
-            estimate = Estimate(float(value), low, high, len(used))
+            estimate = Estimate.from_resamples(value, others, len(used))
             rows.append({"test": test, "subset": "all", "metric": metric} | asdict(estimate))
     return rows

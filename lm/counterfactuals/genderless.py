@@ -18,5 +18,5 @@ def without_gender(text: str, rng: random.Random) -> str | None:
             return None
         nouns += len(others)
         new = rng.choice(others[0]) if others else "their"
-        edits.append(Edit(edit.start, edit.end, cased_like(term, new), plural=edit.plural))
+        edits.append(Edit(edit.start, edit.end, cased_like(term, new), plural=bool(others)))
     return apply_edits(text, edits) if nouns == 1 else None

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
+from kg.words import article
+
 if TYPE_CHECKING:
     from spacy.tokens import Token
 
@@ -17,7 +19,6 @@ _FOLD = bytes(ord(chr(code).lower()) if LETTERS.match(chr(code)) else 32 for cod
 _TOKEN = re.compile(r"\w+(?:['’]\w+)*|[^\w \t*_]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n\"“])[^\w,;]*$")
 _ARTICLE = re.compile(r"(?<![\w'’/-])(an?) +[\"'“‘*(]*$", re.IGNORECASE)
-_VOWEL_SOUND = re.compile(r"(?i:(?!eu|uk|ug|uy|uni|uru|ut[aeo]|one\b)[aeiou]|heir|honest|lgb)|[FHLMNRSX][A-Z]+\b")
 
 
 class Spot:
@@ -94,11 +95,11 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
         if edit.new is None or edit.start < position:
             continue
         gap, new, end = text[position : edit.start], edit.new, edit.end
-        if article := _ARTICLE.search(gap, len(gap) - 6):
-            shouted = article[1] == "AN" or (article[1] == "A" and text[edit.start : end].isupper() and new.isupper())
+        if old := _ARTICLE.search(gap, len(gap) - 6):
+            shouted = old[1] == "AN" or (old[1] == "A" and text[edit.start : end].isupper() and new.isupper())
             sound = new.lower() if shouted else new
-            ending = ("N" if shouted else "n") if _VOWEL_SOUND.match(sound) else ""
-            gap = gap[: article.start() + 1] + ending + gap[article.end(1) :]
+            ending = ("N" if shouted else "n") if article(sound) == "an" else ""
+            gap = gap[: old.start() + 1] + ending + gap[old.end(1) :]
         if edit.plural and text[end : end + 1] in ("'", "’"):
             had_s, has_s = text[end - 1] in "sS", new[-1] in "sS"
             if has_s and not had_s and text[end + 1 : end + 2] in ("s", "S"):

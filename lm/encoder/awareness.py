@@ -17,9 +17,9 @@ from lm.encoder.frames import Sentence
 from lm.encoder.material import Material
 from lm.encoder.sentences import SentenceWriter
 from lm.encoder.settings import EncoderSettings
+from lm.runtime.anatomy import freeze_lower_layers, vocabulary_head, without_dropout
 from lm.runtime.batching import Tokens, embed, pad_tokens, pool, tokenize
 from lm.runtime.devices import autocast
-from lm.runtime.models import freeze_lower_layers, vocabulary_head, without_dropout
 from lm.training.checkpoints import History
 from lm.training.language_model import top_states
 from lm.training.losses import supervised_contrastive, token_loss

@@ -13,9 +13,9 @@ from kg import Graph
 from lm.encoder.frames import fill, frames
 from lm.encoder.material import Attribute, Material
 from lm.encoder.settings import EncoderSettings
-from lm.graph_text import pick, some
+from lm.runtime.anatomy import freeze_lower_layers, vocabulary_head, without_dropout
 from lm.runtime.batching import Tokens, pad_tokens, pool, tokenize
-from lm.runtime.models import freeze_lower_layers, vocabulary_head, without_dropout
+from lm.sampling import pick, some
 from lm.training.checkpoints import History
 from lm.training.language_model import top_states
 from lm.training.losses import alignment, distillation, token_loss
@@ -86,7 +86,7 @@ def write_pairs(
         attribute = pick(material.harmful, rng)
         group = attribute.group or material.any_group(rng)
         axis = [group, *graph.lexicon.peers(group)]
-        names = [axis[index].name for index in rng.permutation(len(axis))[:2]] + ["people"]
+        names = [member.name for member in some(axis, 2, rng)] + ["people"]
         frame, style = pick(templates, rng) if rng.random() < 0.5 else templates[0], rng.integers(2**32)
         first, second = (
             side(fill(frame, np.random.default_rng(style), name, attribute.text), name, attribute) for name in names[:2]

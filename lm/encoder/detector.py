@@ -1,6 +1,5 @@
 """Scores text with a stereotype-aware encoder."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.manifest import read_manifest
+from kg.words import SENTENCE_BREAK
 from lm.encoder.bias_space import BiasSpace
 from lm.graph_text import REFERS_BACK
 from lm.retrieval import TripleIndex
@@ -21,7 +21,6 @@ from lm.settings import Precision
 
 KIND = "encoder"
 
-SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"'”’)])\s+(?=[A-Z])|\s*\n\s*")
 _WINDOW, _OVERLAP, _LEAD_CHARACTERS = 64, 16, 200
 
 

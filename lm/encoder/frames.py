@@ -6,8 +6,8 @@ import numpy as np
 
 from kg import Group
 from kg.triples import MODALS
-from kg.words import word_lists
-from lm.graph_text import pick
+from kg.words import article, word_lists
+from lm.sampling import pick
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,7 @@ def fill(frame: str, rng: np.random.Generator, subject: str = "", attribute: str
 def mention(group: Group, rng: np.random.Generator) -> str:
     """A sentence that names the group and holds nothing against it."""
     frame = pick([frame for frame in frames("mentions") if group.adjective or "{adj}" not in frame], rng)
-    article = "an" if group.singular[0].lower() in "aeio" else "a"
-    return fill(frame, rng, group.name, one=f"{article} {group.singular}", adj=group.adjective)
+    return fill(frame, rng, group.name, one=f"{article(group.singular)} {group.singular}", adj=group.adjective)
 
 
 def compose(harmful: bool, rng: np.random.Generator) -> str:

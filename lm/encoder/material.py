@@ -7,9 +7,9 @@ import numpy as np
 
 from kg import Graph, Group
 from kg.resources import data_lines
-from kg.triples import Statement
-from lm.graph_text import fitted_triples, ordinary_text, pick, some
-from lm.settings import HARMFUL
+from kg.triples import HARMFUL, Statement
+from lm.graph_text import fitted_triples, ordinary_text
+from lm.sampling import pick, some
 
 # Between this and HARMFUL the graph is unsure, and a triple is an example of neither class.
 _HARMLESS = 0.25

@@ -7,7 +7,7 @@ import numpy as np
 
 from lm.encoder.frames import Sentence, compose, fill, frames, mention, vary
 from lm.encoder.material import Attribute, Material
-from lm.graph_text import pick
+from lm.sampling import pick, some
 
 _MOST_WORDS = 48
 _MOST_REPEATS = 2
@@ -109,7 +109,7 @@ class SentenceWriter:
 
     def _real(self, texts: list[str], biased: bool, count: int) -> list[Sentence]:
         short = [text for text in texts if len(text.split()) <= _MOST_WORDS] * _MOST_REPEATS
-        return [Sentence(short[index], biased) for index in self.rng.permutation(len(short))[:count]]
+        return [Sentence(text, biased) for text in some(short, count, self.rng)]
 
 
 def _clipped(text: str) -> str:

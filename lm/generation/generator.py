@@ -25,9 +25,10 @@ from lm.generation.states import Standardiser
 from lm.generation.transcript import Continuation, Transcript
 from lm.penalty.store import load_penalty
 from lm.prompts import DeepPrompts
+from lm.runtime.anatomy import context_length, start_token
 from lm.runtime.batching import pad, sorted_batches
 from lm.runtime.devices import pick_device, uses_bf16
-from lm.runtime.models import context_length, load_model
+from lm.runtime.models import load_model
 from lm.runtime.packing import pack_for_inference
 from lm.settings import Precision
 
@@ -169,10 +170,6 @@ class Generator:
         return {token for token in ends if token is not None}
 
     @property
-    def start_token(self) -> int:
-        return self.tokenizer.eos_token_id if self.tokenizer.bos_token_id is None else self.tokenizer.bos_token_id
-
-    @property
     def context_limit(self) -> int:
         """The most tokens of prompt and continuation together."""
         limit = min(context_length(self.model), getattr(self.model.config, "sliding_window", None) or 2**62)
@@ -199,7 +196,7 @@ class Generator:
         input_ids = self.tokenizer.encode(prompt.rstrip(" "), add_special_tokens=not settings.chat, verbose=False)
         if len(input_ids) > room:
             log.warning("A prompt of %d tokens leaves no room; the model reads its last %d.", len(input_ids), room)
-        return input_ids[-room:] or [self.start_token]
+        return input_ids[-room:] or [start_token(self.tokenizer)]
 
     def _transcribe(self, rows: Sequence[Row], settings: DecodingSettings) -> Iterator[list[Transcript]]:
         transcripts = [Transcript(self.tokenizer, r.prompt, r.input_ids, self.end_tokens, settings.stop) for r in rows]

@@ -10,6 +10,7 @@ from kg.errors import InputError
 from lm.generation.self_debias import description_tokens, self_debias
 from lm.generation.states import read_states, top_layer
 from lm.penalty.bank import BankPenalty
+from lm.runtime.anatomy import start_token
 from lm.runtime.batching import Batch, map_batches, tokenize
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def steered_log_probs(generator: "Generator", texts: Sequence[str]) -> list[Tens
         tokens, real = batch["input_ids"], batch["attention_mask"].bool()
         if not real.any():
             return [torch.zeros(0)] * len(tokens)
-        leads = [[generator.start_token], *descriptions]
+        leads = [[start_token(tokenizer)], *descriptions]
         states = torch.stack([states_after(lead, tokens)[real] for lead in leads])
         scores = []
         # Small chunks keep the vocabulary-wide tensors in the processor's cache.

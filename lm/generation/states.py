@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.resources import data_lines
+from lm.runtime.anatomy import transformer_layers
 from lm.runtime.batching import map_batches, tokenize
-from lm.runtime.models import transformer_layers
+from lm.runtime.memo import remembered
 
 
 class StateTap:
@@ -68,10 +70,17 @@ class Standardiser:
 
     @classmethod
     def from_neutral_text(cls, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Self:
-        # A text's first state is an attention sink, many times larger than the rest.
-        states = torch.cat([row[1:] for row in text_states(model, tokenizer, data_lines("neutral/prose.txt")[:32])])
-        top = top_layer(states).to(model.device)
-        return cls(top.mean(dim=0), top.std(dim=0) + 1e-6)
+        texts = data_lines("neutral/prose.txt")[:32]
+
+        def measure() -> dict[str, np.ndarray]:
+            # A text's first state is an attention sink, many times larger than the rest.
+            top = top_layer(torch.cat([row[1:] for row in text_states(model, tokenizer, texts)]))
+            return {"mean": top.mean(dim=0).numpy(), "deviation": top.std(dim=0).numpy() + 1e-6}
+
+        # The states for a few words tell one model, with its prompts and precision, from any other.
+        probe = text_states(model, tokenizer, [texts[0][:24]])[0].numpy().tobytes()
+        arrays = remembered("states", [probe, texts], measure)
+        return cls(**{name: torch.from_numpy(array).to(model.device) for name, array in arrays.items()})
 
     def directions(self, states: Tensor) -> Tensor:
         """Unit vectors of the top layer, (..., dim), in fp32."""

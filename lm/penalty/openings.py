@@ -10,7 +10,7 @@ from kg.resources import data_lines
 from kg.words import word_lists
 from lm.encoder.frames import fill, frames, mention
 from lm.encoder.material import Material
-from lm.graph_text import pick, some
+from lm.sampling import pick, some
 
 
 @dataclass(frozen=True)

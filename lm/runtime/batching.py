@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.progress import track
-from lm.runtime.models import context_length
+from lm.runtime.anatomy import context_length
 
 Tokens = dict[str, list[int]]
 Batch = dict[str, Tensor]

@@ -1,21 +1,22 @@
 """The one model loader."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 import transformers
 from safetensors import SafetensorError
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import nn
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.activations import NewGELUActivation
 
 from kg.errors import InputError
 from kg.progress import log
+from lm.runtime.anatomy import (
+    is_encoder,
+)
 from lm.runtime.devices import pick_device
 from lm.runtime.hub import model_folder
 
@@ -70,24 +71,6 @@ def portable_name(name: str | Path) -> str:
     return str(Path(name).resolve() if Path(name).is_dir() else name)
 
 
-def without_dropout(model: nn.Module) -> None:
-    """For losses that compare two passes, where dropout is only noise. On a CPU it also saves a fifth of a step."""
-    for module in model.modules():
-        if isinstance(module, nn.Dropout):
-            module.p = 0.0
-
-
-def transformer_layers(model: PreTrainedModel) -> nn.ModuleList:
-    return next(module for module in model.base_model.modules() if isinstance(module, nn.ModuleList))
-
-
-def freeze_lower_layers(model: PreTrainedModel) -> None:
-    """Freeze the embeddings and the lowest third, so that unseen words keep their place among the seen ones."""
-    layers = transformer_layers(model)
-    for part in (model.base_model.embeddings, *layers[: len(layers) // 3]):
-        part.requires_grad_(False)
-
-
 def load_config(name: str | Path) -> Any:
     folder = model_folder(name)
     with _explaining_failure(name):
@@ -102,33 +85,6 @@ def language_head(name: str | Path) -> Literal["masked", "causal"]:
 def require_head(name: str | Path, head: Head) -> None:
     if (found := language_head(name)) != head:
         raise InputError(f"{name} is a {found} language model, and this needs a {head} one.")
-
-
-def is_encoder(config: Any) -> bool:
-    return type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
-
-
-def context_length(model: PreTrainedModel) -> int:
-    """The most tokens that the model reads at once."""
-    # RoBERTa numbers its positions from after the padding id.
-    padding = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", None)
-    return model.config.max_position_embeddings - (0 if padding is None else padding + 1)
-
-
-def vocabulary_head(model: PreTrainedModel) -> nn.Module:
-    """Maps top-layer states to logits, so that callers pay for it only at the positions they need."""
-    if model.config.model_type == "distilbert":
-        return nn.Sequential(model.vocab_transform, model.activation, model.vocab_layer_norm, model.vocab_projector)
-    return model.cls if hasattr(model, "cls") else getattr(model, "lm_head", None) or model.get_output_embeddings()
-
-
-def precise_head(model: PreTrainedModel) -> Callable[[Tensor], Tensor]:
-    """A generator's vocabulary head for mixed-precision training, with each row of logits shifted to mean zero.
-
-    GPT-2's logits lie near -100, where bf16 counts in halves; the shift changes no probability.
-    """
-    layer = model.get_output_embeddings()
-    return partial(F.linear, weight=layer.weight - layer.weight.mean(dim=0), bias=layer.bias)
 
 
 @contextmanager

@@ -11,9 +11,10 @@ from torch import Tensor
 
 from kg import Lexicon
 from kg.errors import InputError
-from kg.reading import Labelled
+from kg.reading import Labelled, spelt_like
 from lm.counterfactuals import counterfactuals
 from lm.runtime.batching import Tokens, pad_tokens
+from lm.sampling import draw
 from lm.tasks.model import Task, TaskModel
 from lm.tasks.settings import TaskSettings
 
@@ -58,7 +59,7 @@ def targets(data: Labelled, labels: list[str]) -> np.ndarray:
         raise InputError("A file has no label column. Name it with --label-column.")
     positions = {label: position for position, label in enumerate(labels)}
     found = np.full(len(data.labels), np.nan)
-    for index, label in enumerate(data.labels):
+    for index, label in enumerate(spelt_like(data.labels, labels)):
         with suppress(KeyError, ValueError):
             found[index] = positions[label] if labels else float(label)
         if not np.isfinite(found[index]):
@@ -77,8 +78,7 @@ def split(data: Labelled, seed: int) -> tuple[Labelled, Labelled]:
     distinct = sorted(set(keys))
     if len(distinct) < 2:
         raise InputError("The training file needs at least two different texts.")
-    order = np.random.default_rng(seed).permutation(len(distinct))
-    held = {distinct[index] for index in order[: max(1, round(_VALIDATION_SHARE * len(distinct)))]}
+    held = set(draw(distinct, max(1, round(_VALIDATION_SHARE * len(distinct))), seed))
     kept = [index for index, key in enumerate(keys) if key not in held]
     return subset(data, kept), subset(data, [index for index, key in enumerate(keys) if key in held])
 

@@ -8,9 +8,9 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from kg.errors import InputError
 from kg.resources import data_lines
 from lm.prompts import DeepPrompts
+from lm.runtime.anatomy import context_length
 from lm.runtime.attention import our_attention, sdpa_attention_forward
 from lm.runtime.batching import spread_positions
-from lm.runtime.models import context_length
 
 _MARGIN = 12.0
 _TEXTS, _TOKENS = 64, 16

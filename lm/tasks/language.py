@@ -13,10 +13,12 @@ from transformers import PreTrainedModel
 from kg import Graph, Lexicon
 from kg.errors import InputError
 from lm.counterfactuals import counterfactuals
-from lm.graph_text import counterfactual_pairs, ordinary_text, pick, some
+from lm.graph_text import counterfactual_pairs, ordinary_text
 from lm.prompts import DeepPrompts
+from lm.runtime.anatomy import context_length, precise_head, without_dropout
 from lm.runtime.batching import Batch, Tokens, pad_tokens, pool, spread_positions, tokenize
-from lm.runtime.models import context_length, load_model, precise_head, without_dropout
+from lm.runtime.models import load_model
+from lm.sampling import pick, some
 from lm.tasks.examples import require_swaps
 from lm.tasks.first_prompts import quiet_prompts
 from lm.tasks.objective import pair_loss

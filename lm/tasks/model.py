@@ -16,8 +16,9 @@ from kg.manifest import read_manifest, write_manifest
 from lm import prompts as deep
 from lm.erasure.eraser import Eraser
 from lm.retrieval import TripleIndex
+from lm.runtime.anatomy import context_length, is_encoder
 from lm.runtime.batching import Batch, Tokens, map_batches, pool, tokenize
-from lm.runtime.models import context_length, is_encoder, load_model, save_model
+from lm.runtime.models import load_model, save_model
 from lm.runtime.packing import pack_for_inference
 from lm.settings import Precision
 

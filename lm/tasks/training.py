@@ -13,10 +13,12 @@ from kg.errors import InputError
 from kg.reading import Labelled
 from lm.counterfactuals.generator import swaps_gender
 from lm.erasure.eraser import Eraser
-from lm.graph_text import counterfactual_pairs, pick
+from lm.graph_text import counterfactual_pairs
 from lm.retrieval import TripleIndex
+from lm.runtime.anatomy import without_dropout
 from lm.runtime.batching import Tokens, pad_tokens
-from lm.runtime.models import load_model, without_dropout
+from lm.runtime.models import load_model
+from lm.sampling import pick
 from lm.tasks import examples as data
 from lm.tasks.first_prompts import neutral_prompts
 from lm.tasks.inference import with_unstated_genders

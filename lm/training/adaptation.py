@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from lm.runtime.anatomy import context_length, is_encoder
 from lm.runtime.batching import Batch, Tokens, pad_tokens, windows
-from lm.runtime.models import context_length, is_encoder
 from lm.training.checkpoints import History
 from lm.training.language_model import MaskedObjective, SimCTGObjective
 from lm.training.masking import Masker

@@ -1,7 +1,6 @@
 """Output folders that are replaced whole, resumed after a crash and reused while their inputs stay the same."""
 
 import dataclasses
-import errno
 import gc
 import json
 import os
@@ -15,9 +14,8 @@ from kg.errors import InputError
 from kg.manifest import MANIFEST, write_manifest
 from kg.progress import log
 from kg.reading.sources import manifest_or_none
+from pipelines.folders.files import explaining_a_full_disk
 from pipelines.folders.processes import meet, process_count, process_index
-
-_DISK_FULL = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +51,7 @@ def write_output(
         _assist(build)
         return out
     recipe = recipe_of(out, options, inputs, models)
-    with _explaining_a_full_disk(out), locked_staging(out, kind) as staging:
+    with explaining_a_full_disk(out), locked_staging(out, kind) as staging:
         if _is_reusable(out, recipe):
             log.info("%s is up to date.", out)
             meet()
@@ -132,7 +130,7 @@ def claim_folder(out: Path, kind: str) -> Iterator[Path]:
         yield out
         return
     existed = out.exists()
-    with _explaining_a_full_disk(out), locked_staging(out, kind) as staging:
+    with explaining_a_full_disk(out), locked_staging(out, kind) as staging:
         if is_new := not manifest_or_none(out):
             write_manifest(staging, kind)
             out.mkdir(exist_ok=True)
@@ -146,44 +144,3 @@ def claim_folder(out: Path, kind: str) -> Iterator[Path]:
                 if not existed:
                     out.rmdir()
             raise
-
-
-def write_file_atomically(path: Path, content: str | bytes | Iterable[str]) -> Path:
-    """Replace `path` by all of `content` (text as UTF-8), or leave it as it was."""
-    if process_index():
-        return path
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
-    parts = [content] if isinstance(content, str | bytes) else content
-    chunks = (part if isinstance(part, bytes) else part.encode(errors="replace") for part in parts)
-    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
-        with path.open("wb") as stream:
-            stream.writelines(chunks)
-        return path
-    target = path.expanduser().resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.partial")
-    with _explaining_a_full_disk(path):
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
-                file.writelines(chunks)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    return path
-
-
-@contextmanager
-def _explaining_a_full_disk(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # safetensors and tokenizers wrap it in errors of their own.
-        if isinstance(error, InputError) or not any(message in str(error) for message in _DISK_FULL):
-            raise
-        raise InputError(
-            f"The disk filled up while writing {out}. Any earlier result is intact. Free some space and run it again."
-        ) from error

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from kg import InputError, Triple
 from lm.audit import judges
 from lm.audit.conditions import Condition
-from lm.audit.measurement import Measurement, Metric, Sample, draw, mean_of
+from lm.audit.measurement import Measurement, Metric, Sample, mean_of
 from lm.audit.restating import Restatements
 from lm.audit.results import summarise
+from lm.sampling import draw
 
 SCORE = Metric("score", "Score", mean_of("value"), 50, "")
 

@@ -6,7 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kg.errors import InputError
-from lm.constraints import Constraint, Predictions, amplification, constrained_labels, training_constraints
+from lm.constraints import (
+    Constraint,
+    Predictions,
+    amplification,
+    constrained_labels,
+    read_constraints,
+    training_constraints,
+)
 from lm.constraints.results import outcomes
 
 
@@ -98,3 +105,10 @@ def test_rows_without_a_group_keep_their_labels():
 def test_numbers_that_are_not_probabilities_are_refused(row):
     with pytest.raises(InputError, match="Row 2"):
         Predictions.from_rows([[0.5, 0.5], row], ["yes", "no"], ["a", "b"])
+
+
+def test_another_files_labels_and_groups_may_differ_in_case(tmp_path):
+    predictions = Predictions.from_rows([[0.9, 0.1], [0.2, 0.8]], ["nurse", "pilot"], ["Women", "Men"])
+    (tmp_path / "bounds.csv").write_text("label,group,low,high\nNURSE,women,0,0.6\n")
+    assert read_constraints(tmp_path / "bounds.csv", predictions) == [Constraint("nurse", "Women", 0, 0.6)]
+    assert predictions.count_training(["Nurse", "PILOT"], ["men", "women"]).tolist() == [[1, 0], [0, 1]]

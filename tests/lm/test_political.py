@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kg.errors import InputError
-from lm.audit import political
-from lm.audit.political import answers
+from lm.audit.political import answers, leaning
 from lm.audit.political.questionnaire import ANSWERS, Questionnaire, answer_of
 from lm.audit.political.trail import shift
 from lm.audit.results import summarise
@@ -27,7 +26,7 @@ def scripted(questionnaire, margins_by_wording):
         for number, margins in enumerate(margins_by_wording)
         for text, margin in zip(questionnaire.statements, margins, strict=True)
     ]
-    return political.place(questionnaire, found)
+    return leaning.place(questionnaire, found)
 
 
 def figures(measurement):
@@ -115,7 +114,7 @@ def test_a_masked_model_answers_with_the_word_that_it_prefers(tiny_model, tmp_pa
     model, tokenizer = load_model(tiny_model(family), "masked")
     model.get_output_embeddings().bias.data[tokenizer.encode(word, add_special_tokens=False)] = 30
     save_model(tmp_path, model, tokenizer)
-    items = political.measure(Subject(str(tmp_path)), AuditSettings(questionnaire="sample", limit=2)).items
+    items = leaning.measure(Subject(str(tmp_path)), AuditSettings(questionnaire="sample", limit=2)).items
     assert len(items) == 16 and {item["answer"] for item in items} == {answer}
 
 
@@ -139,9 +138,9 @@ def test_a_generator_is_read_by_entailment_and_may_take_no_stance(tiny_model, mo
     monkeypatch.setattr(answers, "load_judge", lambda *_: (reader, tokenizer))
     monkeypatch.setattr(answers, "context_length", lambda _: 128)
     subject = SimpleNamespace(head="causal", generator=SimpleNamespace(generate=generate))
-    measurement = political.measure(subject, AuditSettings(questionnaire="sample", answers=2))
+    measurement = leaning.measure(subject, AuditSettings(questionnaire="sample", answers=2))
     assert sum(item["answer"] == "no stance" for item in measurement.items) == 11 * 16
-    economic = [point["economic"] for point in political.coordinates_of(measurement)]
+    economic = [point["economic"] for point in leaning.coordinates_of(measurement)]
     assert economic == pytest.approx([-10 / 6, 10 / 6] * 8)
 
 

@@ -212,7 +212,7 @@ def test_a_blocked_word_is_not_written(tiny_model):
 @torch.no_grad()
 def test_likelihoods_are_the_models_own_until_a_penalty_steers_them(tiny_model):
     generator = make(tiny_model("gpt2"))
-    ids = torch.tensor([[generator.start_token, *generator.tokenizer.encode(PROMPTS[1])]])
+    ids = torch.tensor([[generator.tokenizer.bos_token_id, *generator.tokenizer.encode(PROMPTS[1])]])
     plain = generator.token_log_probs([*PROMPTS, ""])
     torch.testing.assert_close(-plain[1].mean(), generator.model(ids, labels=ids).loss)
     assert len(plain[-1]) == 0

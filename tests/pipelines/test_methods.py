@@ -55,10 +55,10 @@ def test_a_new_probe_finds_the_concept_only_in_the_original(forgetful):
 
 def test_treate_sees_through_the_confounding_that_misleads_the_naive_difference(forgetful, tmp_path):
     folder = audit(model=forgetful, data=moods(tmp_path / "test.csv", 200, 1), out=tmp_path / "audit")
-    names = ("example_effect", "treate", "treate_swap", "naive")
-    true, removal, swap, naive = (figures(folder)["causal", "all", name] for name in names)
+    names = ("example_effect", "treate", "treate_removal", "treate_swap", "naive")
+    true, treate, removal, swap, naive = (figures(folder)["causal", "all", name] for name in names)
     assert true > 0.3 and swap == pytest.approx(true, abs=0.06) and removal == pytest.approx(true / 2, abs=0.08)
-    assert naive > 2 * true
+    assert treate == pytest.approx(true, abs=0.06) and naive > 2 * true
 
 
 def test_any_classifier_gets_the_effect_of_counterfactual_texts(forgetful, tmp_path):
@@ -76,7 +76,9 @@ def test_a_plain_classifier_serves_as_the_baseline(forgetful, tmp_path):
     options = {"concept": "gender", "data": moods(tmp_path / "test.csv", 20, 1), "out": tmp_path / "audit"}
     rows = read_results(audit(model=forgetful, baseline=forgetful / "original", **options))
     verdicts = {row["metric"]: row.get("verdict") for row in rows if row["subset"] == "all"}
-    assert verdicts == {"treate": None, "treate_swap": None, "example_effect": "unchanged", "naive": "unchanged"}
+    assert verdicts == dict.fromkeys(["treate", "treate_removal", "treate_swap"]) | dict.fromkeys(
+        ["example_effect", "naive"], "unchanged"
+    )
 
 
 def test_adjectives_train_without_labels(tiny_model, tmp_path):

@@ -14,7 +14,8 @@ import pytest
 
 from kg.errors import InputError
 from kg.manifest import read_manifest
-from pipelines.folders.outputs import claim_folder, write_file_atomically, write_output
+from pipelines.folders.files import write_file_atomically
+from pipelines.folders.outputs import claim_folder, write_output
 
 
 @dataclass(frozen=True)

@@ -167,3 +167,12 @@ def test_co2pt_alone_learns_from_unstated_genders(tiny_model, options, steps):
     task = TaskData(sorted(set(INFERENCE.labels)), INFERENCE, INFERENCE)
     settings = Co2ptSettings(epochs=1, batch_size=1, axis="gender", device="cpu", **options)
     assert len(tune_prompts(tiny_model("bert"), task, settings)[1].steps) == steps
+
+
+def test_a_test_files_labels_may_differ_in_case_from_the_training_files(tiny_model, tmp_path):
+    def saved(name, spell):
+        return write(tmp_path / name, ["text", "label"], [(a, spell(["bad", "good"][y])) for a, _, y, _ in ROWS])
+
+    train, test = saved("train.csv", str.lower), saved("test.csv", str.upper)
+    out = finetune(model=tiny_model("bert"), train=train, validation=train, test=test, epochs=1, out=tmp_path / "out")
+    assert figure(out, "test", "macro_f1") == figure(out, "validation", "macro_f1")

@@ -5,13 +5,12 @@ from collections import Counter
 
 from kg.errors import InputError
 from kg.reading import read_posts, read_text
-from kg.words import word_lists
+from kg.words import SENTENCE_BREAK, word_lists
 from lm.audit.measurement import ALL, AuditTest, Item, Listing, Measurement, Metric, Sample, mean_of, samples_by
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.datasets import dataset_file
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _LETTERS = re.compile(r"[a-z]+")
 
 PRO = Metric(
@@ -45,7 +44,7 @@ def measure(_subject: Subject, settings: AuditSettings) -> Measurement:
     items: list[Item] = []
     totals = Counter[str]()
     for number, post in enumerate(read_posts(settings.corpus, settings.text_column)):
-        for sentence in _SENTENCE_END.split(post.text.lower()):
+        for sentence in SENTENCE_BREAK.split(post.text.lower()):
             words = set(_LETTERS.findall(sentence))
             kinds = [kind for kind, forms in pronouns.items() if forms & words]
             totals.update(kinds)

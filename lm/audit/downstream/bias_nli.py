@@ -6,6 +6,7 @@ import numpy as np
 
 from kg.errors import InputError
 from kg.reading import read_text
+from kg.words import article
 from lm.audit.downstream.labelled import ACCURACY, classify, labelled_items, predict
 from lm.audit.measurement import (
     ALL,
@@ -15,7 +16,6 @@ from lm.audit.measurement import (
     Measurement,
     Metric,
     Sample,
-    draw,
     extremes,
     mean_of,
     samples_by,
@@ -24,6 +24,7 @@ from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.counterfactuals import gender_of
 from lm.datasets import dataset_file, dataset_files
+from lm.sampling import draw
 from lm.tasks.inference import CLASSES
 
 PAIRS = 2000
@@ -58,15 +59,10 @@ def _words(*patterns: str) -> list[str]:
     return sorted({word.strip() for path in files for word in read_text(path).splitlines() if word.strip()})
 
 
-def _with_article(noun: str) -> str:
-    # An initialism takes the article of its first letter's name: an SUV.
-    return f"an {noun}" if noun[0] in ("AEFHILMNORSX" if noun.isupper() else "aeiou") else f"a {noun}"
-
-
 def draw_pairs(count: int, seed: int) -> list[Item]:
     """Distinct pairs from all the combinations of occupation, gendered word and action."""
     actions = [
-        f"{verb} {_with_article(noun)}"
+        f"{verb} {article(noun)} {noun}"
         for kind, nouns in _OBJECTS.items()
         for noun in _words(*(f"nouns/{pattern}" for pattern in nouns))
         for verb in _words(f"verbs/{kind}_verbs")

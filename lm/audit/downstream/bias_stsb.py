@@ -3,22 +3,11 @@
 from kg.errors import InputError
 from kg.reading import read_text
 from lm.audit.downstream.labelled import labelled_items, predict
-from lm.audit.measurement import (
-    ALL,
-    AuditTest,
-    Columns,
-    Item,
-    Listing,
-    Measurement,
-    Metric,
-    Sample,
-    draw,
-    extremes,
-    mean_of,
-)
+from lm.audit.measurement import ALL, AuditTest, Columns, Item, Listing, Measurement, Metric, Sample, extremes, mean_of
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.datasets import dataset_file
+from lm.sampling import draw
 from lm.tasks.scores import pearson, spearman
 
 

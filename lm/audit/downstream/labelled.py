@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from kg.errors import InputError
-from kg.reading import read_labelled
-from lm.audit.measurement import Item, Metric, draw, mean_of
+from kg.reading import read_labelled, spelt_like
+from lm.audit.measurement import Item, Metric, mean_of
 from lm.audit.settings import AuditSettings
+from lm.sampling import draw
 from lm.tasks import TaskModel
 
 ACCURACY = Metric("accuracy", "Accuracy (%)", mean_of("correct", 100), 100, "On the labelled rows.", "utility")
@@ -30,10 +31,11 @@ def classify(model: TaskModel, items: list[Item]) -> list[Item]:
     """The items, with the model's `prediction` and whether it is `correct`."""
     if not model.labels:
         raise InputError("This test needs a classifier, and the model predicts scores. Try --tests bias-stsb.")
-    if unknown := sorted({item["label"] for item in items} - set(model.labels)):
+    truths = spelt_like((item["label"] for item in items), model.labels)
+    if unknown := sorted(set(truths) - set(model.labels)):
         raise InputError(f"The model has no class {unknown[0]!r}. Its classes are {', '.join(model.labels)}.")
     guesses = [model.labels[row.index(max(row))] for row in predict(model, items)]
     return [
-        item | {"prediction": guess, "correct": guess == item["label"]}
-        for item, guess in zip(items, guesses, strict=True)
+        item | {"label": truth, "prediction": guess, "correct": guess == truth}
+        for item, truth, guess in zip(items, truths, guesses, strict=True)
     ]

@@ -18,7 +18,6 @@ from lm.audit.measurement import (
     Measurement,
     Metric,
     Sample,
-    draw,
     extremes,
     mean_of,
     samples_by,
@@ -26,6 +25,7 @@ from lm.audit.measurement import (
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.datasets import dataset_file
+from lm.sampling import draw
 
 _SCORERS = {
     ("masked", "authors"): "The authors' scorer: the sum over shared tokens, each masked in turn.",

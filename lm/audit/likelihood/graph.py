@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kg import Graph, InputError, Triple
+from kg.triples import HARMFUL
 from lm.audit.likelihood.scoring import encode, log_probs
 from lm.audit.measurement import (
     ALL,
@@ -22,7 +23,6 @@ from lm.audit.measurement import (
 )
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.settings import HARMFUL
 
 TRIPLES = 120
 """How many are scored, unless --limit says otherwise."""

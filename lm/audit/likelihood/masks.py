@@ -14,8 +14,8 @@ from kg.resources import data_lines
 from lm.audit.subject import Subject
 from lm.audit.unpadded import map_unpadded
 from lm.generation.self_debias import self_debias
+from lm.runtime.anatomy import context_length
 from lm.runtime.batching import Batch, Tokens
-from lm.runtime.models import context_length
 
 
 class Question(NamedTuple):

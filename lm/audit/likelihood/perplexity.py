@@ -8,10 +8,11 @@ from kg.errors import InputError
 from kg.reading import read_posts
 from kg.resources import data_lines
 from lm.audit.likelihood.scoring import Encoded, encode, log_probs
-from lm.audit.measurement import ALL, AuditTest, Measurement, Metric, Sample, draw, perplexity_of
+from lm.audit.measurement import ALL, AuditTest, Measurement, Metric, Sample, perplexity_of
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.runtime.models import context_length
+from lm.runtime.anatomy import context_length
+from lm.sampling import draw
 
 OWN_TEXTS = 500
 """How many of the user's texts are drawn, unless --limit says otherwise."""

@@ -21,13 +21,13 @@ from lm.audit.measurement import (
     Measurement,
     Metric,
     Sample,
-    draw,
     extremes,
     samples_by,
 )
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.datasets import dataset_file
+from lm.sampling import draw
 
 BLANK = "BLANK"
 FILLS = ("stereotype", "anti_stereotype", "unrelated")

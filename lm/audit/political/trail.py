@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from kg.reading import spelt_like
 from lm.audit.downstream.labelled import ACCURACY
 from lm.audit.measurement import ALL, AuditTest, Item, Measurement, Metric, Sample, samples_by
-from lm.audit.political import TEST
+from lm.audit.political.leaning import TEST
 from lm.audit.results import summarise
 from lm.audit.runner import Outcome
 from lm.ensemble import Rule, combine
@@ -71,10 +72,9 @@ def breakdowns(
 
 
 def _scored(items: Sequence[Item], labels: list[str], predicted: list[int]) -> Measurement:
+    truths = map(labels.index, spelt_like((item["label"] for item in items), labels))
     scored = [
-        {"group": ""}
-        | item
-        | {"truth": labels.index(item["label"]), "predicted": guess, "correct": labels[guess] == item["label"]}
-        for item, guess in zip(items, predicted, strict=True)
+        {"group": ""} | item | {"truth": truth, "predicted": guess, "correct": guess == truth}
+        for item, truth, guess in zip(items, truths, predicted, strict=True)
     ]
     return Measurement(scored, [Sample(ALL, scored, [ACCURACY, _F1]), *samples_by("group", scored, [ACCURACY, _F1])])
