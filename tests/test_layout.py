@@ -1,4 +1,5 @@
 import ast
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -35,3 +36,10 @@ def test_a_mistake_is_one_line_without_a_traceback(tmp_path):
     assert done.returncode == 1
     assert len(done.stderr.splitlines()) == 1
     assert "absent.csv" in done.stderr
+
+
+def test_piped_posts_leave_no_copy_behind(tmp_path):
+    command, environment = [sys.executable, "-m", "pipelines.counterfactuals", "-"], os.environ | {"TMPDIR": tmp_path}
+    printed = subprocess.check_output(command, input="he left\n", text=True, env=environment)
+    assert "she left" in printed
+    assert list(tmp_path.iterdir()) == []

@@ -1,5 +1,6 @@
 """From what the user names (files, folders, globs, standard input) to decompressed, decoded text."""
 
+import atexit
 import bz2
 import glob
 import gzip
@@ -126,6 +127,7 @@ def rereadable(path: Path) -> Path:
 @cache
 def _spooled(stream: IO[bytes]) -> IO[bytes]:
     copy = tempfile.NamedTemporaryFile(prefix="evenhand-")  # noqa: SIM115 (lives as long as the process)
+    atexit.register(copy.close)
     shutil.copyfileobj(stream, copy)
     copy.flush()
     return copy

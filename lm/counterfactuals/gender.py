@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Literal
 
 from kg.words import word_lists
@@ -52,10 +52,7 @@ def gender_edits(text: str, only: Gender | None = None) -> Iterator[Edit]:
 
 
 def _edit(spot: Spot, word: str, counterpart: str) -> Edit | None:
-    lists = word_lists(GENDER)
-
-    def cased(new: str) -> str:
-        return cased_like(spot.term, new)
+    lists, cased = word_lists(GENDER), partial(cased_like, spot.term)
 
     if word == "her":
         if (owns := _her_owns(spot)) is None:

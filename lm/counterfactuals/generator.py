@@ -11,11 +11,11 @@ from kg.errors import InputError
 from kg.lexicon import Lexicon
 from kg.parser import load_parser
 from kg.reading.cleaning import IDENTIFYING, encodable
-from lm.counterfactuals.gender import Gender, gender_edits
+from lm.counterfactuals.gender import Gender, gender_edits, gendered_words
 from lm.counterfactuals.groups import GroupSwapper
 from lm.counterfactuals.mapping import Mapping
 from lm.counterfactuals.names import anonymisations, name_swaps
-from lm.counterfactuals.spots import Edit, apply_edits
+from lm.counterfactuals.spots import Edit, apply_edits, folded
 
 Names = Literal["keep", "swap", "anonymise"]
 
@@ -44,7 +44,12 @@ def counterfactuals(
     distinct = dict.fromkeys(texts)
     people = anonymisations([encodable(text) for text in distinct]) if names == "anonymise" else None
     edits = {}
+    triggers = groups.triggers | (gendered_words().keys() if genders else set())
+    # Most texts hold no term at all. Names, and terms in another script, are not among the triggers.
+    is_screened = names == "keep" and "" not in triggers
     for text in distinct:
+        if is_screened and triggers.isdisjoint(folded(text).split()):
+            continue
         found = [
             *(next(people) if people else ()),
             *groups.edits(text),
