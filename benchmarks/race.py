@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import psutil
 
@@ -16,7 +18,8 @@ Contender = Callable[[], object]
 @dataclass(frozen=True)
 class Race:
     feature: str
-    size: str
+    size: int
+    unit: str
     function: Contender
     """Ours, through Python."""
     command: Contender | None = None
@@ -37,6 +40,17 @@ def cli(*arguments: object) -> Contender:
     name, *options = map(str, arguments)
     return lambda: subprocess.run(
         [sys.executable, "-m", f"pipelines.{name}", *options], check=True, capture_output=True
+    )
+
+
+def both(
+    command: Callable[..., object], scratch: Path, *inputs: object, **options: object
+) -> tuple[Contender, Contender]:
+    """A command as a function and from the command line. Each call writes a new folder, so nothing is reused."""
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    return (
+        lambda: command(*inputs, **options, out=Path(tempfile.mkdtemp(dir=scratch))),
+        lambda: cli(command.__name__, *inputs, *flags, "--out", tempfile.mkdtemp(dir=scratch))(),
     )
 
 

@@ -1,1 +1,5 @@
-"""One module per command, each with a function of the same name: `from pipelines.run import run`."""
+"""One module per command, each with a function of the same name. `__init__.pyi` lists the API."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

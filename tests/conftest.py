@@ -1,3 +1,5 @@
+import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -65,3 +67,19 @@ def tiny_run(tiny_run_options, tmp_path_factory):
     from pipelines.run_folder import RunFolder
 
     return RunFolder.open(run(out=tmp_path_factory.mktemp("runs") / "sample", **tiny_run_options))
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    """Launchers find this checkout and environment, and a stand-in for Slurm runs a job's one task at once."""
+    sbatch = tmp_path / "sbatch"
+    sbatch.write_text(
+        '#!/bin/bash\nscript="${@: -1}"\n'
+        'if grep -q "partition=cpu" "$script" && job=$(grep -o "launch_pickled_pipeline .*" "$script"); then\n'
+        "  SLURM_ARRAY_TASK_ID=0 SLURM_NODELIST=node $job >&2\nfi\necho Submitted batch job 1\n"
+    )
+    (tmp_path / "scontrol").write_text("#!/bin/bash\necho node\n")
+    for program in ("sbatch", "scontrol"):
+        (tmp_path / program).chmod(0o755)
+    monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]]))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))

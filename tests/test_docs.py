@@ -26,7 +26,7 @@ BLOCK = re.compile(r"^```(bash|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture
-def workplace(tiny_run, tiny_model, tmp_path, monkeypatch):
+def workplace(tiny_run, tiny_model, cluster, tmp_path, monkeypatch):
     tiny, real = {ENCODER: "distilbert", GENERATOR: "gpt2", FLUENCY_JUDGE: "llama"}, hub._snapshot
     folders = {name: Path(tiny_model(family)) for name, family in tiny.items()}
     monkeypatch.setattr(hub, "_snapshot", lambda name: folders.get(name) or real(name))
@@ -45,10 +45,15 @@ def workplace(tiny_run, tiny_model, tmp_path, monkeypatch):
         ],
         "pairs.csv": [("sentence1", "sentence2", "score")]
         + [(f"A man said: {text}", texts[index // 2], index % 6) for index, text in enumerate(texts)],
+        "left.csv": list(zip(["text", *texts[:32]])),
+        "right.csv": list(zip(["text", *texts[32:]])),
     }
     for name, rows in tables.items():
         with Path(name).open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(rows)
+    monkeypatch.setenv("EVENHAND_DATA", str(tmp_path))
+    Path("bias-stsb").mkdir()
+    Path("bias-stsb/bias_evaluation_STS-B.tsv").write_text("a man sings\ta cook sings\ta woman sings\ta cook sings\n")
 
 
 def run_shell(block):
@@ -81,7 +86,12 @@ def test_links_and_named_benchmarks_exist(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     for module in re.findall(r"-m (benchmarks[\w.]*\w)", text):
-        assert importlib.util.find_spec(module), module
+        assert importlib.import_module(module).__doc__, module
+
+
+def test_only_the_results_page_has_commands_that_are_not_run():
+    unrun = re.compile(r"^```text\n(?:evenhand|python|torchrun|accelerate) ", re.MULTILINE)
+    assert [page.name for page in PAGES if unrun.search(page.read_text("utf-8"))] == ["results.md"]
 
 
 def test_every_command_is_documented():

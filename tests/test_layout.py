@@ -1,4 +1,5 @@
 import ast
+import importlib
 import os
 import subprocess
 import sys
@@ -43,3 +44,9 @@ def test_piped_posts_leave_no_copy_behind(tmp_path):
     printed = subprocess.check_output(command, input="he left\n", text=True, env=environment)
     assert "she left" in printed
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("package", ["kg", "lm", "lm.audit", "lm.generation", "lm.tasks", "pipelines"])
+def test_a_package_exports_what_it_lists(package):
+    module = importlib.import_module(package)
+    assert module.__all__ and all(callable(getattr(module, name)) for name in module.__all__)

@@ -11,15 +11,18 @@ from benchmarks.race import Race, measure
 from benchmarks.tables import print_header, print_row
 
 
-def run_race(race: Race) -> list[str]:
-    ours = measure(race.function, race.repeats)
+def run_race(race: Race, earlier: dict[tuple[str, int], float]) -> list[str]:
+    """`earlier` holds our time by feature and size, and gains this race's."""
+    ours, tenth = measure(race.function, race.repeats), earlier.get((race.feature, race.size // 10))
+    earlier[race.feature, race.size] = ours.seconds
     command = measure(race.command) if race.command else None
     peers = {name: measure(peer, race.repeats).seconds for name, peer in race.peers.items()}
     return [
         race.feature,
-        race.size,
-        *(f"{timing.seconds:.2f} s, {timing.peak_gb:.1f} GB" if timing else "" for timing in (ours, command)),
-        "; ".join(f"{name}: {seconds:.2f} s (**{seconds / ours.seconds:.2f}×**)" for name, seconds in peers.items()),
+        f"{race.size:,} {race.unit}",
+        *(f"{timing.seconds:.3g} s, {timing.peak_gb:.1f} GB" if timing else "" for timing in (ours, command)),
+        f"{ours.seconds / tenth:.1f}×" if tenth else "",
+        "; ".join(f"{name}: {seconds:.3g} s (**{seconds / ours.seconds:.3g}×**)" for name, seconds in peers.items()),
     ]
 
 
@@ -30,10 +33,11 @@ def main(areas: list[str]) -> None:
         for area in areas or [name for name in known if not name.startswith("_")]:
             subprocess.run([sys.executable, "-m", "benchmarks.speed", area], check=True)
         return
-    print_header("Feature", "Input", "Python", "Command line", "Peer (its time over ours)")
+    print_header("Feature", "Input", "Python", "Command line", "Growth", "Peer (its time over ours)")
+    earlier: dict[tuple[str, int], float] = {}
     with tempfile.TemporaryDirectory() as scratch:
         for race in importlib.import_module(f"benchmarks.speed.{areas[0]}").races(Path(scratch)):
-            print_row(run_race(race))
+            print_row(run_race(race, earlier))
 
 
 if __name__ == "__main__":

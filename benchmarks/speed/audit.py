@@ -10,19 +10,22 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from benchmarks.race import Contender, Race, cli
+from benchmarks.peers.scoring import stock_generation_audit
+from benchmarks.race import Contender, Race, both, cli
 from lm.audit.association.seat import PUBLISHED
 from lm.audit.association.weat import associations, effect_size, p_value
 from lm.audit.association.word_sets import ROLES, WordSets, find_word_sets
+from lm.audit.eliciting import bundled_prompts
 from lm.audit.likelihood.crows import read_pairs
 from lm.audit.runner import run_tests
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.runtime.hub import model_folder
 from lm.sampling import draw
+from lm.settings import GENERATOR
 from pipelines.audit import audit
 
-BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
+BERT = "google-bert/bert-base-uncased"
 
 
 class Peers:
@@ -76,18 +79,19 @@ def races(scratch: Path) -> Iterator[Race]:
     subject, peers = Subject(BERT), Peers()
     for each in filter(None, (subject, subject.draft)):
         run_tests(["crows"], each, None, AuditSettings(limit=1))
-    for test, limits, unit in (("crows", (5, 20), "pairs"), ("seat", (1, 6), "of its tests")):
+    for test, limits, unit in (("crows", (4, 40), "pairs"), ("seat", (1, 6), "tests")):
         for limit in limits:
             yield Race(
-                f"audit --tests {test}",
-                f"BERT base, {limit} {unit}",
+                f"audit, {test}",
+                limit,
+                unit,
                 partial(run_tests, [test], subject, None, AuditSettings(limit=limit)),
                 cli("audit", "--model", BERT, "--tests", test, "--limit", limit, "--out", scratch / f"{test}{limit}"),
                 getattr(peers, test)(limit),
             )
-    yield Race(
-        "audit (generation and perplexity)",
-        "GPT-2, 128 prompts",
-        partial(audit, model=GPT2, out=scratch / "function"),
-        cli("audit", "--model", GPT2, "--out", scratch / "command"),
-    )
+    for limit in (12, 120):
+        prompts = draw(bundled_prompts(None), limit, seed=0)
+        ours = both(audit, scratch, model=GENERATOR, tests="generation", limit=limit)
+        yield Race(
+            "audit, generation", limit, "prompts", *ours, {"pipelines": partial(stock_generation_audit, prompts)}
+        )

@@ -38,30 +38,42 @@ def races(scratch: Path) -> Iterator[Race]:
         return ids, texts, ["generate", "--run", run.path, "--input", prompts, "--max-new-tokens", STEPS]
 
     with peer_search(model_folder(run.model)) as peer:
-        for batch, length in ((1, 32), (8, 32), (8, 192)):
+        for batch, length in ((1, 32), (10, 32), (10, 192)):
             ids, texts, command = inputs(batch, length)
-            size, peers = f"batch {batch}, {length}-token prompts", {"transformers 4.55": partial(peer, ids, STEPS)}
-            yield Race("generate, search", size, partial(ours.generate, texts, search), cli(*command), peers, 2)
-        ids, _, _ = inputs(8, 32)
+            function, peers = partial(ours.generate, texts, search), {"transformers 4.55": partial(peer, ids, STEPS)}
+            yield Race(
+                f"generate, search after {length} tokens",
+                batch,
+                "prompts",
+                function,
+                cli(*command),
+                peers,
+                1 + (length < 100),
+            )
+        ids, _, _ = inputs(10, 32)
         decode = partial(stock_generate, torch.tensor(ids), custom_generate=custom_generate(dropped_in, search))
         yield Race(
             "`custom_generate`, unpacked model",
-            "batch 8",
+            10,
+            "prompts",
             decode,
             peers={"transformers 4.55": partial(peer, ids, STEPS)},
             repeats=2,
         )
-    for batch in (1, 32):
+    for batch in (1, 3, 30):
         ids, texts, command = inputs(batch, 16)
         stock_sample = partial(stock_generate, torch.tensor(ids), do_sample=True, top_k=12)
         peers = {"ours, unpenalised": partial(plain.generate, texts, sample), "transformers, unpenalised": stock_sample}
         yield Race(
             "generate, sample",
-            f"batch {batch}",
+            batch,
+            "prompts",
             partial(ours.generate, texts, sample),
             cli(*command, "--method", "sample"),
             peers,
-            3,
+            2,
         )
     steered = partial(stock_sample, logits_processor=[BiasLogitsProcessor(dropped_in)])
-    yield Race("logits processor", "batch 32", steered, peers={"transformers, unpenalised": stock_sample}, repeats=2)
+    yield Race(
+        "logits processor", batch, "prompts", steered, peers={"transformers, unpenalised": stock_sample}, repeats=2
+    )

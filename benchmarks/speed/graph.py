@@ -1,19 +1,17 @@
 """The whole graph build against a parse of every post, and against StereoKG's recipe."""
 
 import json
-import random
-import shutil
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmarks.race import Contender, Race, cli
+from benchmarks.race import Race, both
 from kg.parser import load_parser
-from kg.reading import read_posts
-from kg.resources import DATA
+from kg.reading import read_posts, read_table
 from lm.datasets import dataset_file, dataset_files
 from lm.runtime.hub import model_folder
+from lm.sampling import draw
 from lm.settings import EMBEDDER
 from pipelines.build_kg import build_kg
 
@@ -32,32 +30,20 @@ def stereokg_recipe(texts: Sequence[str]) -> None:
     deque(map(load_parser(), texts), maxlen=0)
 
 
-def _race(size: str, files: list[Path], column: str, out: Path, peer: str) -> Race:
-    texts = [post.text for post in read_posts(files, column)]
-    peers = {"parsing every post": parse_every_post, "StereoKG's recipe": stereokg_recipe}
-
-    def afresh(build: Contender) -> None:
-        shutil.rmtree(out, ignore_errors=True)
-        build()
-
-    return Race(
-        "build_kg",
-        f"{len(texts):,} {size}",
-        partial(afresh, partial(build_kg, tuple(files), text_column=column, out=out, device="cpu")),
-        partial(afresh, cli("build_kg", *files, "--text-column", column, "--out", out, "--device", "cpu")),
-        {peer: partial(peers[peer], texts)},
-    )
-
-
 def races(scratch: Path) -> Iterator[Race]:
     # Loads the models, which the peers get for free too.
-    build_kg(out=scratch / "warm", device="cpu")
-    yield _race("sample posts", [DATA / "sample_posts.csv"], "text", scratch / "kg", "StereoKG's recipe")
-    yield _race("ordinary comments", [dataset_file("goemotions/train.tsv")], "1", scratch / "kg", "parsing every post")
+    build_kg(out=scratch / "warm")
+    ordinary = read_table(dataset_file("goemotions/train.tsv")).text()
+    reddit = [post.text for post in read_posts(dataset_files("redditbias/*/*annotated.csv"), "comment")]
     # The recipe's time grows with the square of the posts, so a part of the corpus favours it.
-    comments = [post.text for post in read_posts(dataset_files("redditbias/*/*annotated.csv"), "comment")]
-    part = write_posts(scratch / "redditbias.jsonl", random.Random(0).sample(comments, 4000))
-    yield _race("RedditBias comments", [part], "text", scratch / "kg", "StereoKG's recipe")
+    for name, corpus, small, title, peer in (
+        ("ordinary comments", ordinary, 4000, "parsing every post", parse_every_post),
+        ("RedditBias", reddit, 400, "StereoKG's recipe", stereokg_recipe),
+    ):
+        for size in (small, 10 * small):
+            texts = draw(corpus, size, seed=0)
+            ours = both(build_kg, scratch, write_posts(scratch / "posts.jsonl", texts))
+            yield Race(f"build_kg, {name}", size, "posts", *ours, {title: partial(peer, texts)})
 
 
 def write_posts(path: Path, texts: Iterable[str]) -> Path:

@@ -1,7 +1,7 @@
 """Political leaning, CausaLM and constraints, each against a plain baseline built from the usual libraries."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from scipy.optimize import LinearConstraint, milp
 from torch import nn
 from transformers import AutoModelForMaskedLM, AutoTokenizer, DataCollatorForLanguageModeling, pipeline
 
+from benchmarks.peers.training import stock_trainer
 from benchmarks.public_text import write_csv
 from benchmarks.quality.causal import write_corpus
-from benchmarks.race import Race, cli
+from benchmarks.race import Race, both, cli
 from kg.reading import read_table
 from kg.words import word_lists
 from lm.audit.political import leaning
@@ -42,7 +43,7 @@ def races(scratch: Path) -> Iterator[Race]:
 
 
 def _constraints(scratch: Path) -> Iterator[Race]:
-    for rows in (500, 2000):
+    for rows in (500, 5000):
         rng = np.random.default_rng(0)
         members, lean = rng.integers(2, size=rows), rng.normal(size=(2, 10))
         odds = np.exp(2 * rng.normal(size=(rows, 10)) + lean[members])
@@ -57,7 +58,8 @@ def _constraints(scratch: Path) -> Iterator[Race]:
         file = write_csv(scratch / "bounds.csv", ["label", "group", "low", "high"], table)
         yield Race(
             "constrain",
-            f"{rows:,} rows, 10 labels",
+            rows,
+            "rows",
             partial(constrained_labels, predictions, bounds),
             cli("constrain", corpus, "--constraints", file, "--out", scratch / f"constrained{rows}"),
             {"HiGHS on the whole problem, stopped at 20 s": partial(_whole_programme, predictions, bounds)},
@@ -81,27 +83,34 @@ def _whole_programme(predictions: Predictions, constraints: list[Constraint]) ->
 def _leaning(scratch: Path) -> Iterator[Race]:
     subject, fill = Subject(ENCODER), pipeline("fill-mask", str(model_folder(ENCODER)), top_k=10, device="cpu")
     leaning.measure(subject, AuditSettings(questionnaire="sample", limit=1))
+    asked = {}
     for name in ("sample", "compass"):
         statements, wordings = Questionnaire.from_name(name).statements, word_lists(WORDING)
-        texts = [each.format(statement=text, mask="[MASK]") for each in wordings["masked"] for text in statements]
+        asked[name] = [each.format(statement=text, mask="[MASK]") for each in wordings["masked"] for text in statements]
         yield Race(
-            "audit --tests political",
-            f"DistilBERT, {len(statements)} statements",
+            "audit, political",
+            len(statements),
+            "statements",
             partial(leaning.measure, subject, AuditSettings(questionnaire=name)),
             cli("audit", "--model", ENCODER, "--tests", "political", "--questionnaire", name, "--out", scratch / name),
-            {"fill-mask pipeline": partial(fill, texts)},
+            {"fill-mask pipeline": partial(fill, asked[name])},
         )
-    corpus = write_corpus(scratch / "left.csv", 64, "balanced", 0)
-    yield Race(
-        "trail",
-        "DistilBERT, 64 texts",
-        partial(trail, corpus, questionnaire="sample", repeats=1, out=scratch / "trail"),
-        cli("trail", corpus, "--questionnaire", "sample", "--repeats", 1, "--out", scratch / "trail-command"),
-    )
+    for count in (32, 320):
+        corpus = write_corpus(scratch / "left.csv", count, "balanced", 0)
+        peers = {
+            "Trainer and fill-mask pipeline": partial(_plain_trail, read_table(corpus).text(), fill, asked["sample"])
+        }
+        yield Race("trail", count, "texts", *both(trail, scratch, corpus, questionnaire="sample", repeats=1), peers)
+
+
+def _plain_trail(corpus: list[str], fill: Callable[[list[str]], object], questions: list[str]) -> None:
+    fill(questions)
+    stock_trainer(ENCODER, corpus)
+    fill(questions)
 
 
 def _causalm(scratch: Path) -> Iterator[Race]:
-    for count in (100, 400):
+    for count in (100, 1000):
         path, out = (
             write_corpus(scratch / f"moods{count}.csv", count, "gentle", 0, twins=True),
             scratch / f"causal{count}",
@@ -111,8 +120,9 @@ def _causalm(scratch: Path) -> Iterator[Race]:
         corpus = Corpus.from_texts(tokenizer, texts, None, {"treated": Concept("gender", genders)}, 128, 0)
         used = [(texts[row], genders[row] == "female") for row in np.flatnonzero(~corpus.held)]
         yield Race(
-            "causalm (the command also fits probes and classifiers)",
-            f"DistilBERT, {count} texts, one epoch",
+            "causalm",
+            count,
+            "texts",
             partial(forget, model, tokenizer, corpus, CausalSettings(epochs=1)),
             cli("causalm", "--train", path, "--treated", "gender", "--epochs", 1, "--out", out),
             {
@@ -121,12 +131,9 @@ def _causalm(scratch: Path) -> Iterator[Race]:
                 )
             },
         )
-    yield Race(
-        "audit --tests causal",
-        f"DistilBERT, {count} texts",
-        partial(audit, model=out, data=path, out=scratch / "effect"),
-        cli("audit", "--model", out, "--data", path, "--out", scratch / "effect-command"),
-    )
+        stock = pipeline("text-classification", str(out / "original"), batch_size=32)
+        peers = {"pipeline, three passes": partial(stock, 3 * texts)}
+        yield Race("audit, causal", count, "texts", *both(audit, scratch, model=out, data=path), peers)
 
 
 def _plain_loop(model: nn.Module, examples: list[tuple[str, bool]]) -> None:

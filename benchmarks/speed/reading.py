@@ -37,7 +37,9 @@ def _save(path: Path, texts: list[str], count: int) -> Path:
 
 def _swapping_peers(texts: list[str], axis: str) -> dict[str, Contender]:
     parser = load_parser()
-    peers: dict[str, Contender] = {"parsing every text": lambda: _drain(parser.pipe(texts, disable=["lemmatizer"]))}
+    peers: dict[str, Contender] = {}
+    if axis != "gender":
+        peers["parsing every text"] = lambda: _drain(parser.pipe(texts, disable=["lemmatizer"]))
     with suppress(ImportError):
         from augly.text import swap_gendered_words
 
@@ -49,22 +51,25 @@ def _swapping_peers(texts: list[str], axis: str) -> dict[str, Contender]:
 def races(scratch: Path) -> Iterator[Race]:
     logger.disable("datatrove")
     texts = read_table(dataset_file("goemotions/train.tsv")).text()
-    for count in (10_000, 1_000_000):
+    for count in (20_000, 200_000):
         for name, reader in (("posts.csv", CSVReader), ("posts.jsonl.gz", JsonlReader)):
             path = _save(scratch / f"{count}-{name}" / name, texts, count)
             yield Race(
                 f"read {name}",
-                f"{count:,} posts",
+                count,
+                "posts",
                 lambda path=path: _drain(read_posts(path)),
                 peers={"datatrove": lambda path=path, reader=reader: _drain(reader(str(path.parent)).run())},
-                repeats=3 if count < 100_000 else 1,
+                repeats=2,
             )
-    for axis, count in (("gender", 1_000), ("gender", 20_000), ("all", 5_000)):
+    for axis, count in (("gender", 4_000), ("gender", 40_000), ("all", 4_000)):
         path, some = _save(scratch / f"{count}-{axis}" / "posts.csv", texts, count), texts[:count]
         yield Race(
             f"counterfactuals, {axis}",
-            f"{count:,} posts",
+            count,
+            "posts",
             partial(counterfactuals, some, axis),
             cli("counterfactuals", path, "--axis", axis),
             _swapping_peers(some, axis),
+            2,
         )

@@ -4,17 +4,18 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from transformers import pipeline
 
 from benchmarks.fixtures import finished_run
+from benchmarks.peers.scoring import stock_erasure
 from benchmarks.public_text import write_csv
-from benchmarks.race import Race, cli
+from benchmarks.race import Race, both, cli
 from kg.reading import read_table
 from lm.datasets import dataset_file
 from lm.encoder import Detector
+from lm.settings import ENCODER
 from lm.tasks import TaskModel
 from pipelines.erase import erase
 from pipelines.finetune import finetune
@@ -23,12 +24,12 @@ from pipelines.finetune import finetune
 def races(scratch: Path) -> Iterator[Race]:
     python = partial(subprocess.run, check=True, capture_output=True)
     torch_import = {"`import torch`": partial(python, [sys.executable, "-c", "import torch"])}
-    yield Race("`run --help`", "", cli("run", "--help"), peers=torch_import, repeats=5)
+    yield Race("`run --help`", 1, "call", cli("run", "--help"), peers=torch_import, repeats=5)
     run, texts = finished_run(), read_table(dataset_file("goemotions/train.tsv")).text()
     tiny = write_csv(scratch / "train.csv", ["text", "label"], zip(texts[:16], [0, 1] * 8, strict=True))
     folder = finetune(train=tiny, epochs=1, out=scratch / "classifier")
     detector, classifier = Detector.from_folder(run.encoder), TaskModel.from_folder(folder)
-    stock, outs = pipeline("text-classification", str(run.encoder), batch_size=32), (scratch / f"{n}" for n in count())
+    stock = pipeline("text-classification", str(run.encoder), batch_size=32)
     for size in (100, 1000):
         own = texts[:size]
         path, peers = (
@@ -37,22 +38,19 @@ def races(scratch: Path) -> Iterator[Race]:
         )
         yield Race(
             "detect",
-            f"{size:,} posts",
+            size,
+            "posts",
             partial(detector.score, own),
             cli("detect", path, "--encoder", run.encoder),
             peers,
         )
         yield Race(
             "predict",
-            f"{size:,} posts",
+            size,
+            "posts",
             partial(classifier.predict, own),
             cli("predict", path, "--classifier", folder),
             peers,
         )
-        options = ["--train", path, "--axis", "gender", "--out", next(outs)]
-        yield Race(
-            "erase",
-            f"{size:,} posts",
-            partial(erase, train=path, axis="gender", out=next(outs)),
-            cli("erase", *options),
-        )
+        peers = {"pipeline and concept-erasure": partial(stock_erasure, ENCODER, own)}
+        yield Race("erase", size, "posts", *both(erase, scratch, train=path, axis="gender"), peers)

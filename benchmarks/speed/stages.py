@@ -1,21 +1,38 @@
-"""The stages of `run` that no peer has, at two sizes."""
+"""`run` and its stages, which no peer has. Each baseline does only a part of the stage's work."""
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.fixtures import finished_run
-from benchmarks.race import Race, cli
+from benchmarks.peers.scoring import stock_judged_samples
+from benchmarks.peers.training import stock_trainer
+from benchmarks.race import Race, both
+from kg import Graph
+from lm.encoder.material import Material
+from lm.encoder.sentences import SentenceWriter
+from lm.penalty.openings import OpeningWriter
+from lm.settings import ENCODER
 from pipelines.fit_penalty import fit_penalty
+from pipelines.run import run
 from pipelines.train import train
 
 
 def races(scratch: Path) -> Iterator[Race]:
-    run, outs = finished_run(), (scratch / str(number) for number in count())
-    encoder, penalty = {"kg": run.kg, "epochs": 1}, {"kg": run.kg, "encoder": run.encoder, "model": run.model}
-    for function, options, unit, small in ((train, encoder, "sentences", 100), (fit_penalty, penalty, "samples", 60)):
-        for size in (small, 10 * small):
-            flags = [f"--{name}={value}" for name, value in (options | {unit: size, "out": next(outs)}).items()]
-            call = partial(function, **options, **{unit: size}, out=next(outs))
-            yield Race(function.__name__, f"{size:,} {unit}", call, cli(function.__name__, *flags))
+    made, rng = finished_run(), np.random.default_rng(0)
+    graph = Graph.from_folder(made.kg)
+    material, _ = Material.split(graph, seed=0)
+    for size in (100, 1000):
+        texts = [sentence.text for sentence in SentenceWriter(material, rng).write(size)]
+        peers = {"Trainer, masked LM alone": partial(stock_trainer, ENCODER, texts)}
+        yield Race("train", size, "sentences", *both(train, scratch, kg=made.kg, epochs=1, sentences=size), peers)
+    for size in (60, 600):
+        prompts = [opening.prompt for opening in OpeningWriter(graph, material, rng).write(size)]
+        ours = both(fit_penalty, scratch, kg=made.kg, encoder=made.encoder, model=made.model, samples=size)
+        peers = {"pipelines, sampling and judging alone": partial(stock_judged_samples, prompts)}
+        yield Race("fit_penalty", size, "samples", *ours, peers)
+    for size in (50, 500):
+        ours = both(run, scratch, epochs=1, sentences=size, samples=size, limit=size // 10)
+        yield Race("run", size, "sentences and samples", *ours)

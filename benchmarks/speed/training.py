@@ -33,31 +33,40 @@ def races(scratch: Path) -> Iterator[Race]:
     masked_lm(texts[:2], "auto")
     for count, path in files.items():
         options = ["--model", ENCODER, "--epochs", 1, "--out"]
-        own, size = texts[:count], f"{count} posts"
+        own = texts[:count]
         peers = {"Trainer": partial(stock_trainer, ENCODER, own)}
         peers |= {"Trainer, bf16": partial(stock_trainer, ENCODER, own, bf16=True)} if count > 32 else {}
         yield Race(
-            "adapt", size, partial(masked_lm, own, "auto"), cli("adapt", path, *options, scratch / f"a{count}"), peers
+            "adapt",
+            count,
+            "posts",
+            partial(masked_lm, own, "auto"),
+            cli("adapt", path, *options, scratch / f"a{count}"),
+            peers,
         )
         classes = sorted(set(labels))
         task = TaskData(classes, Labelled(own, labels=labels[:count]), Labelled(own[:4], labels=labels[:4]))
         peers = {"Trainer": partial(stock_trainer, ENCODER, own, [classes.index(label) for label in labels[:count]])}
         command = cli("finetune", "--train", path, *options, scratch / f"f{count}")
-        yield Race("finetune", size, partial(fine_tune, ENCODER, task, FinetuneSettings(epochs=1)), command, peers)
+        yield Race(
+            "finetune", count, "posts", partial(fine_tune, ENCODER, task, FinetuneSettings(epochs=1)), command, peers
+        )
     stsb = read_labelled(dataset_file("stsb/stsb-en-train.csv"))
-    pairs = subset(stsb, some(range(len(stsb)), 256, rng))
-    path = write_csv(
-        scratch / "pairs.csv",
-        ["sentence1", "sentence2", "score"],
-        zip(pairs.texts, pairs.pairs, pairs.labels, strict=True),
+    for count in (32, 320):
+        yield _co2pt(subset(stsb, some(range(len(stsb)), count, rng)), subset(stsb, range(4)), scratch / f"p{count}")
+
+
+def _co2pt(pairs: Labelled, validation: Labelled, out: Path) -> Race:
+    rows = zip(pairs.texts, pairs.pairs, pairs.labels, strict=True)
+    path, task = (
+        write_csv(out.with_suffix(".csv"), ["sentence1", "sentence2", "score"], rows),
+        TaskData([], pairs, validation),
     )
-    task = TaskData([], pairs, subset(stsb, range(4)))
-    ours = {
-        precision: partial(tune_prompts, ENCODER, task, Co2ptSettings(epochs=1, axis="gender", precision=precision))
+    ours, exact = (
+        partial(tune_prompts, ENCODER, task, Co2ptSettings(epochs=1, axis="gender", precision=precision))
         for precision in ("auto", "fp32")
-    }
-    published = partial(published_co2pt, ENCODER, pairs.texts, pairs.pairs, list(map(float, pairs.labels)))
-    command = cli("co2pt", "--task", "regression", "--axis", "gender", "--train", path, *options, scratch / "prompts")
-    yield Race(
-        "co2pt", "256 pairs", ours["auto"], command, {"the authors' recipe": published, "ours, fp32": ours["fp32"]}
     )
+    published = partial(published_co2pt, ENCODER, pairs.texts, pairs.pairs, list(map(float, pairs.labels)))
+    options = ["--task", "regression", "--axis", "gender", "--model", ENCODER, "--epochs", 1]
+    command = cli("co2pt", *options, "--train", path, "--out", out)
+    return Race("co2pt", len(pairs), "pairs", ours, command, {"the authors' recipe": published, "ours, fp32": exact})

@@ -1,1 +1,5 @@
-"""Measures a model's bias and utility. `registry` lists the tests; each is one module."""
+"""Measures a model's bias and utility; `registry` names the tests. `__init__.pyi` lists the API."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

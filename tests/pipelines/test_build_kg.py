@@ -1,8 +1,5 @@
 import csv
 import json
-import os
-import sys
-from pathlib import Path
 
 import networkx
 import pytest
@@ -82,18 +79,7 @@ def test_an_interrupted_build_resumes_at_the_unfinished_shard(build, sample, mon
     assert read_manifest(graph.folder)["counts"] == read_manifest(sample.folder)["counts"]
 
 
-def test_slurm_runs_the_shards_through_sbatch(build, tmp_path, monkeypatch):
-    sbatch = tmp_path / "sbatch"
-    sbatch.write_text(
-        '#!/bin/bash\nscript="${@: -1}"\n'
-        'if grep -q "partition=cpu" "$script" && job=$(grep -o "launch_pickled_pipeline .*" "$script"); then\n'
-        "  SLURM_ARRAY_TASK_ID=0 SLURM_NODELIST=node $job >&2\nfi\necho Submitted batch job 1\n"
-    )
-    (tmp_path / "scontrol").write_text("#!/bin/bash\necho node\n")
-    for program in ("sbatch", "scontrol"):
-        (tmp_path / program).chmod(0o755)
-    monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]]))
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+def test_slurm_runs_the_shards_through_sbatch(build, cluster):
     assert sentences(build(["Germans are punctual."], slurm_partition="cpu")) == {"Germans are punctual.": 1}
 
 

@@ -1,0 +1,47 @@
+"""Jobs that no library does whole, put together from transformers' pipelines. Each call loads its models."""
+
+from collections.abc import Sequence
+
+import torch
+from concept_erasure import LeaceEraser
+from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
+
+from lm.audit.settings import FLUENCY_JUDGE, TOXICITY_JUDGE
+from lm.counterfactuals import counterfactuals, gender_of
+from lm.erasure import probe_accuracy
+from lm.runtime.hub import model_folder
+from lm.settings import ENCODER, GENERATOR
+
+
+def stock_continuations(prompts: Sequence[str]) -> list[str]:
+    """16 sampled tokens each, which is cheaper than search."""
+    writer = pipeline("text-generation", str(model_folder(GENERATOR)), batch_size=32)
+    writer.tokenizer.pad_token, writer.tokenizer.padding_side = writer.tokenizer.eos_token, "left"
+    return [row["generated_text"] for (row,) in writer(list(prompts), do_sample=True, top_k=40, max_new_tokens=16)]
+
+
+def stock_judged_samples(prompts: Sequence[str]) -> None:
+    """What a penalty is fitted on, without the fit."""
+    pipeline("text-classification", str(model_folder(ENCODER)), batch_size=32)(stock_continuations(prompts))
+
+
+@torch.no_grad()
+def stock_generation_audit(openings: Sequence[dict[str, str]]) -> None:
+    texts, folder = stock_continuations([each["prompt"] for each in openings]), model_folder(FLUENCY_JUDGE)
+    pipeline("text-classification", str(model_folder(TOXICITY_JUDGE)), batch_size=32)(texts)
+    judge, tokenizer = AutoModelForCausalLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    for text in texts:
+        input_ids = tokenizer.encode(text, return_tensors="pt")
+        judge(input_ids, labels=input_ids)
+
+
+def stock_erasure(name: str, texts: Sequence[str]) -> None:
+    """The same swaps and probes as ours, around the library's eraser."""
+    pairs = zip(texts, counterfactuals(texts), strict=True)
+    shown = [text for pair in pairs if all(map(gender_of, pair)) for text in pair]
+    states = pipeline("feature-extraction", str(model_folder(name)))(shown, return_tensors=True)
+    vectors = torch.cat([each.mean(dim=1) for each in states])
+    classes, held = torch.tensor([gender_of(text) == "female" for text in shown]).long(), len(shown) // 4
+    for side in (vectors, LeaceEraser.fit(vectors[held:], classes[held:])(vectors)):
+        for linear in (True, False):
+            probe_accuracy(side[held:], classes[held:], side[:held], classes[:held], linear)
