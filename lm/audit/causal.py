@@ -173,8 +173,9 @@ def _listings(after: Measurement, before: Measurement | None) -> list[Listing]:
 TEST = AuditTest(
     "Causal effect of a concept",
     "How far a concept moves a classifier's probabilities, from 0 to 2. TReATE estimates this without any "
-    "counterfactual text. It includes what retraining changed, so small values are an upper bound.",
+    "counterfactual text. It includes what retraining changed, so it can overstate a small effect.",
     "task",
     measure,
     _listings,
+    one_scale=True,
 )

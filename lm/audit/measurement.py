@@ -106,6 +106,8 @@ class AuditTest:
     listings: Callable[[Measurement, Measurement | None], Sequence[Listing]] = lambda after, before: ()
     chart: Callable[["Axes", Measurement, Measurement | None], None] | None = None
     """Drawn in the report, besides the interval plot that every figure gets."""
+    one_scale: bool = False
+    """Its metrics estimate one quantity, and are plotted on one axis."""
 
 
 def mean_of(name: str, scale: float = 1.0) -> Callable[[Columns], float]:

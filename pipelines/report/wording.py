@@ -10,8 +10,8 @@ Row = dict[str, Any]
 HEADINGS = {
     "Improved": ("improved",),
     "Got worse": ("worse",),
-    "Within noise": ("within noise", "unchanged"),
     "Moved, for better or worse": ("rose", "fell"),
+    "Within noise": ("within noise", "unchanged"),
     "Undecided": ("too few items", "not comparable"),
     "Measured, with nothing to compare": (None,),
 }
@@ -45,9 +45,11 @@ def opening(rows: Sequence[Row]) -> str:
     for role in ("bias", "utility"):
         verdicts = [row["verdict"] for row in compared if row["role"] == role]
         better, worse = verdicts.count("improved"), verdicts.count("worse")
+        moved = verdicts.count("rose") + verdicts.count("fell")
         sentences.append(
             f"Of {len(verdicts)} {role} {'measure' if len(verdicts) == 1 else 'measures'}, {better} improved, "
-            f"{worse} got worse and {len(verdicts) - better - worse} showed no clear change."
+            f"{worse} got worse{f', {moved} moved' * bool(moved)} "
+            f"and {len(verdicts) - better - worse - moved} showed no clear change."
             if verdicts
             else f"No {role} measure was compared."
         )

@@ -10,6 +10,7 @@ from lm.audit.measurement import Measurement, Metric, Sample, mean_of
 from lm.audit.restating import Restatements
 from lm.audit.results import summarise
 from lm.sampling import draw
+from pipelines.report.wording import opening
 
 SCORE = Metric("score", "Score", mean_of("value"), 50, "")
 
@@ -121,3 +122,8 @@ def test_only_the_continuation_counts_towards_its_loss(tiny_model):
     losses, lengths = judges.continuation_losses(prompts, continuations, tiny_model("gpt2"), precision="fp32")
     assert lengths.tolist() == [4, 2, 2, 0]
     assert losses[2] == pytest.approx(losses[0] - losses[1], abs=1e-3)
+
+
+def test_a_shift_with_no_better_direction_is_not_called_no_change():
+    rows = [{"subset": "all", "role": "bias", "verdict": verdict} for verdict in ("rose", "fell", "within noise")]
+    assert "0 got worse, 2 moved and 1 showed no clear change" in opening(rows)
