@@ -58,9 +58,9 @@ def write_output(
         else:
             with _workspace(staging, recipe["fingerprint"]) as work:
                 meet(str(staging))
-                details = build(work) or {}
-                # Models hold reference cycles, and the next stage needs their memory.
+                # An earlier stage's models hold reference cycles, and this one needs their memory.
                 gc.collect()
+                details = build(work) or {}
                 meet()
                 files = {path.relative_to(work.folder).as_posix(): file_digest(path) for path in files_of(work.folder)}
                 write_manifest(work.folder, kind, **details | recipe | {"files": files})
