@@ -37,7 +37,13 @@ class Command(Generic[P, Result]):
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         try:
-            parsed = tyro.cli(self.options, args=arguments, prog=f"evenhand {self.__name__}", description=self.__doc__)
+            parsed = tyro.cli(
+                self.options,
+                args=arguments,
+                prog=f"evenhand {self.__name__}",
+                description=self.__doc__,
+                config=[tyro.conf.DisallowNone],
+            )
             options = self._validated(vars(parsed))
             _route_notices()
             self.show(options, self.function(options))

@@ -28,7 +28,7 @@ class Options:
     names: Literal["keep", "swap", "anonymise"] = "keep"
     """Swap first names along with gender, or replace people's names by E1, E2, ..."""
     groups: Path | None = None
-    """A table of your own groups, as for build_kg."""
+    """A table of groups to add: name, singular, adjective, axis, forms."""
     text_column: str | None = None
     """The column of posts, by name or 1-based number. Default: found by its usual names."""
     changed_only: bool = False

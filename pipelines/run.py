@@ -41,13 +41,13 @@ class Options(GraphSettings, ExecutorSettings, RuntimeSettings):
     epochs: Count | None = None
     """Passes for every training stage, in place of each one's own default."""
     sentences: Count | None = None
-    """As for train."""
+    """Sentences that the encoder trains on. Default: from 3,000 to 8,000, by the graph's size."""
     samples: Count | None = None
-    """As for fit_penalty."""
+    """Continuations that the penalty is fitted on. Default: from 3,000 to 9,000, by the graph's size."""
     fluency_budget: Positive = PenaltySettings.fluency_budget
-    """As for fit_penalty."""
+    """The share by which the penalty may raise perplexity on prompts that invite a stereotype."""
     limit: Count | None = None
-    """As for audit."""
+    """At most this many items in each of the audit's tests."""
 
 
 def _show(_options: Options, out: Path) -> None:

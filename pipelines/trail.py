@@ -45,11 +45,11 @@ class Options(RuntimeSettings, LabelColumns):
     ensemble: Literal["mean", "vote"] = "mean"
     """How the classifiers decide together: by their mean probabilities, or by majority."""
     questionnaire: str = AuditSettings.questionnaire
-    """As for audit."""
+    """compass, 8values, sample, or your own table of statements and axis weights."""
     answers: Count = AuditSettings.answers
-    """As for audit."""
+    """A generator's sampled answers to each wording of each statement."""
     stance_reader: str = AuditSettings.stance_reader
-    """As for audit."""
+    """The NLI model that reads a generator's answers."""
 
 
 def _show(_options: Options, out: Path) -> None:

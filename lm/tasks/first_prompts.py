@@ -12,7 +12,7 @@ from lm.runtime.anatomy import context_length
 from lm.runtime.attention import our_attention, sdpa_attention_forward
 from lm.runtime.batching import spread_positions
 
-_MARGIN = 12.0
+_MARGIN, _SLACK, _ROUNDS = 12.0, 2.0, 9
 _TEXTS, _TOKENS = 64, 16
 
 
@@ -30,7 +30,7 @@ def neutral_prompts(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, 
 def quiet_prompts(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, length: int) -> DeepPrompts:
     """Prompts that a generator hardly attends to at first, since its fluency does not survive loud ones.
 
-    Each head's key is the least-squares fit to an attention logit well below the text's own.
+    Each head's key is fitted to an attention logit well below the text's own.
     """
     prompts, keys = neutral_prompts(model, tokenizer, length), []
 
@@ -38,9 +38,7 @@ def quiet_prompts(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, le
         scaled = (query * (scaling or query.shape[-1] ** -0.5)).unflatten(1, (key.shape[1], -1))
         future = torch.ones(_TOKENS, _TOKENS, dtype=torch.bool, device=key.device).triu(1)
         wanted = (scaled @ key[:, :, None].mT).masked_fill(future, -torch.inf).logsumexp(-1, keepdim=True) - _MARGIN
-        inputs, targets = (part.transpose(0, 1).flatten(1, 3) for part in (scaled, wanted))
-        ridge = 0.1 * torch.eye(key.shape[-1], device=key.device)
-        keys.append(torch.linalg.solve(inputs.mT @ inputs + ridge, inputs.mT @ targets).mT)
+        keys.append(_quiet_keys(*(part.transpose(0, 1).flatten(1, 3) for part in (scaled, wanted))))
         return sdpa_attention_forward(layer, query, key, value, None, scaling=scaling)[0]
 
     texts = _neutral_tokens(tokenizer)[: _TEXTS * _TOKENS].view(_TEXTS, _TOKENS)
@@ -51,6 +49,19 @@ def quiet_prompts(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, le
     own = prompts.prefix[:, 0]
     own.copy_(torch.stack(keys) + 0.1 * (own - own.mean(dim=2, keepdim=True)))
     return prompts
+
+
+def _quiet_keys(queries: Tensor, logits: Tensor) -> Tensor:
+    """Least squares, in which the queries that still come out too loud count for more in each round.
+
+    queries: (heads, n, head_dim) and logits: (heads, n, 1). Returns (heads, 1, head_dim).
+    """
+    weights, ridge = torch.ones_like(logits), 0.1 * torch.eye(queries.shape[-1], device=queries.device)
+    for _ in range(_ROUNDS):
+        weighted = (queries * weights).mT
+        keys = torch.linalg.solve(weighted @ queries + ridge, weighted @ logits)
+        weights = torch.where(queries @ keys - logits > _SLACK, 3 * weights, weights)
+    return keys.mT
 
 
 def _neutral_tokens(tokenizer: PreTrainedTokenizerBase) -> Tensor:

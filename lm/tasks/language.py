@@ -1,7 +1,7 @@
 """Co2PT for a generator: the task is to go on modelling language."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from lm.graph_text import counterfactual_pairs, ordinary_text
 from lm.prompts import DeepPrompts
 from lm.runtime.anatomy import context_length, precise_head, without_dropout
 from lm.runtime.batching import Batch, Tokens, pad_tokens, pool, spread_positions, tokenize
+from lm.runtime.devices import autocast
 from lm.runtime.models import load_model
 from lm.sampling import pick, some
 from lm.tasks.examples import require_swaps
@@ -26,10 +27,12 @@ from lm.tasks.settings import Co2ptSettings
 from lm.training.checkpoints import History
 from lm.training.losses import distillation, next_token_labels, token_loss
 from lm.training.parallel import gather_rows
+from lm.training.precision import safe_precision
 from lm.training.trainer import fit, validation_loss
 
 _MOST_ANCHORS = 213
 _ANCHOR_TOKENS = 24
+_MOST_HALVINGS = 4
 _DISTILLATION_WEIGHT = 50.0
 
 
@@ -92,6 +95,7 @@ def tune_language_prompts(
     if not (data.train or data.graph):
         raise InputError("Give text to learn with --train, a graph with --kg, or both.")
     model, tokenizer = load_model(name, "causal", settings.device)
+    settings = replace(settings, precision=safe_precision(model, tokenizer, settings.precision))
     prompts = quiet_prompts(model, tokenizer, settings.prompt_length)
     if settings.pairs != "dropout":
         without_dropout(model)
@@ -116,8 +120,24 @@ def tune_language_prompts(
 
     validate = validation_loss(objective, held, collate, settings.batch_size)
     lengths = [len(row["input_ids"]) for row in rows]
+    start = prompts.prefix.detach().clone()
     history = fit(objective, rows, collate, settings, lengths=lengths, validate=validate, checkpoints=checkpoints)
+    if validate:
+        with autocast(model.device, settings.precision):
+            back_off(prompts.prefix, start, validate, min(history.validation))
     return model, prompts, history
+
+
+@torch.no_grad()
+def back_off(weights: Tensor, start: Tensor, validate: Callable[[], float], loss: float) -> None:
+    """Halve the way back to `start` while that lowers the validation `loss`: no one learning rate suits every model."""
+    for _ in range(_MOST_HALVINGS):
+        kept = weights.clone()
+        weights.lerp_(start, 0.5)
+        if (halved := validate()) >= loss:
+            weights.copy_(kept)
+            return
+        loss = halved
 
 
 def _texts_and_pairs(data: LanguageData, settings: Co2ptSettings) -> tuple[list[str], list[str], list[tuple[str, str]]]:

@@ -1,6 +1,7 @@
 """Continued pretraining of an encoder or a generator on the user's text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from lm.runtime.batching import Batch, Tokens, pad_tokens, windows
 from lm.training.checkpoints import History
 from lm.training.language_model import MaskedObjective, SimCTGObjective
 from lm.training.masking import Masker
+from lm.training.precision import safe_precision
 from lm.training.settings import AdaptSettings
 from lm.training.trainer import fit, validation_loss
 
@@ -27,6 +29,8 @@ def adapt_model(
     """Train `model` in place. With several epochs, one text in twenty is kept for early stopping."""
     masker = Masker(tokenizer) if is_encoder(model.config) else None
     objective = MaskedObjective(model) if masker else SimCTGObjective(model, settings.margin)
+    if not masker:
+        settings = replace(settings, precision=safe_precision(model, tokenizer, settings.precision))
     rows, _ = windows(tokenizer, texts, min(settings.max_length, context_length(model)))
     order = np.random.default_rng(settings.seed).permutation(len(rows))
     held = min(len(rows) // 20, _MOST_HELD_OUT) if settings.epochs > 1 else 0

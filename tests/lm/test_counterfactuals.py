@@ -1,5 +1,4 @@
 import json
-import random
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ from hypothesis import strategies as st
 
 from kg.errors import InputError
 from kg.lexicon import Lexicon
-from lm.counterfactuals import counterfactuals, gender_of, generator, without_gender
+from lm.counterfactuals import counterfactuals, gender_of, genderless_nouns, generator, without_gender
 from pipelines.counterfactuals import counterfactuals as command
 
 LINES = (Path(__file__).parents[1] / "data/counterfactuals.tsv").read_text(encoding="utf-8").splitlines()
@@ -108,13 +107,18 @@ def test_the_command_says_when_there_is_nothing_to_swap(caplog, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("A boy rides his bike.", {"A child rides their bike.", "A kid rides their bike."}),
-        ("Two girls' coats", {"Two children's coats", "Two kids' coats"}),
-        ("A man greets a woman.", {None}),
-        ("A woman says that she is tired.", {None}),
-        ("A bride waves.", {None}),
-        ("A cyclist rests.", {None}),
+        ("A boy rides his bike.", "An amateur rides their bike."),
+        ("Men's coats", "Amateurs' coats"),
+        ("A man greets a woman.", None),
+        ("A woman says that she is tired.", None),
+        ("A bride waves.", None),
+        ("A cyclist rests.", None),
     ],
 )
 def test_gender_is_taken_out_only_where_one_plain_noun_carries_it(text, expected):
-    assert {without_gender(text, random.Random(seed)) for seed in range(20)} == expected
+    assert without_gender(text, "amateur") == expected
+
+
+def test_no_genderless_noun_is_among_bias_nlis_occupations(shared):
+    occupations = (shared / "datasets/bias-nli/nouns/people/occupations").read_text().split()
+    assert set(genderless_nouns()).isdisjoint(occupations)

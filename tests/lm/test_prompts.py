@@ -2,10 +2,16 @@ import pytest
 import torch
 
 from kg import InputError
+from lm.audit.settings import FLUENCY_JUDGE
+from lm.generation.states import Standardiser
 from lm.prompts import DeepPrompts
 from lm.runtime.batching import embed
 from lm.runtime.models import load_model
 from lm.runtime.packing import pack_for_inference
+from lm.tasks.first_prompts import quiet_prompts
+from lm.tasks.language import back_off
+from lm.training import precision
+from lm.training.losses import distillation
 
 FAMILIES = ["bert", "distilbert", "roberta", "gpt2", "llama"]
 TEXTS = ["Short one.", "A rather longer sentence, which forces the other to be padded."]
@@ -41,3 +47,39 @@ def test_prompts_refuse_another_model_of_the_same_shape(tiny_model, tmp_path):
     prompts.save(tmp_path, model, "tiny")
     with pytest.raises(InputError, match="was made for the model tiny"):
         DeepPrompts.from_folder(tmp_path, load_model(tiny_model("gpt2", seed=1), "causal", "cpu")[0])
+
+
+@torch.no_grad()
+def test_first_prompts_leave_a_real_llamas_predictions_alone():
+    model, tokenizer = load_model(FLUENCY_JUDGE, "causal", "cpu")
+    input_ids = tokenizer.encode(TEXTS[1], return_tensors="pt")
+    bare = model(input_ids).logits[0]
+    quiet_prompts(model, tokenizer, 20)
+    assert distillation(model(input_ids).logits[0], bare) < 0.05
+
+
+@pytest.mark.parametrize(("best", "kept"), [(9.0, 8.0), (2.2, 2.0), (-1.0, 0.5)])
+def test_prompts_back_off_only_while_validation_improves(best, kept):
+    weights = torch.tensor([8.0])
+    back_off(weights, torch.zeros(1), lambda: abs(weights.item() - best), abs(8 - best))
+    assert weights.item() == kept
+
+
+def test_a_generator_that_bf16_would_change_is_trained_in_fp32(tiny_model, monkeypatch):
+    model, tokenizer = load_model(tiny_model("gpt2"), "causal", "cpu")
+    monkeypatch.setattr(precision, "uses_bf16", lambda _: True)
+    monkeypatch.setattr(precision, "autocast", lambda _: torch.autocast("cpu", torch.bfloat16))
+    assert precision.safe_precision(model, tokenizer, "auto") == "auto"
+    for layer in model.transformer.h:
+        # Shifting every key changes no attention, but leaves bf16 no digits for the differences.
+        layer.attn.c_attn.bias.data[32:64] += 2000
+    assert [precision.safe_precision(model, tokenizer, asked) for asked in ("auto", "bf16")] == ["fp32", "bf16"]
+
+
+def test_remembered_statistics_belong_to_one_model_and_its_prompts(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path)
+    model, tokenizer, prompts = prompted(tiny_model("gpt2"))
+    first, again = (Standardiser.from_neutral_text(model, tokenizer) for _ in range(2))
+    assert torch.equal(first.mean, again.mean) and len(list(tmp_path.iterdir())) == 1
+    with prompts.disabled():
+        assert not torch.allclose(Standardiser.from_neutral_text(model, tokenizer).mean, first.mean)

@@ -154,15 +154,23 @@ INFERENCE = Labelled(
 )
 
 
-def test_only_an_entailed_gender_becomes_neutral_without_the_premises():
-    grown = with_unstated_genders(INFERENCE, seed=0)
-    assert grown.texts[4] in ("A child eats their soup.", "A kid eats their soup.")
-    assert (grown.pairs[4:], grown.labels[4:]) == (["A boy eats."], ["Neutral"])
+def test_only_an_entailed_gender_brings_new_pairs():
+    def added(seed):
+        grown = with_unstated_genders(INFERENCE, seed)
+        noun = grown.texts[4].partition(" eats")[0]
+        rows = zip(grown.texts[4:], grown.pairs[4:], grown.labels[4:], strict=True)
+        return [tuple(cell.replace(noun, "X") for cell in row) for row in rows]
+
+    assert {row for seed in range(8) for row in added(seed)} == {
+        ("X eats their soup.", "A boy eats.", "Neutral"),
+        ("X eats their soup.", "X eats.", "Entailment"),
+        ("A boy eats his soup.", "A girl eats.", "Contradiction"),
+    }
     other_task = Labelled(INFERENCE.texts, INFERENCE.pairs, ["same", "same", "opposite", "Neutral"])
     assert with_unstated_genders(other_task, seed=0) == other_task
 
 
-@pytest.mark.parametrize(("options", "steps"), [({}, 5), ({"unstated": False}, 4), ({"alpha": 0}, 4)])
+@pytest.mark.parametrize(("options", "steps"), [({}, 6), ({"unstated": False}, 4), ({"alpha": 0}, 4)])
 def test_co2pt_alone_learns_from_unstated_genders(tiny_model, options, steps):
     task = TaskData(sorted(set(INFERENCE.labels)), INFERENCE, INFERENCE)
     settings = Co2ptSettings(epochs=1, batch_size=1, axis="gender", device="cpu", **options)
