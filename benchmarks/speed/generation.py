@@ -53,7 +53,7 @@ def races(scratch: Path) -> Iterator[Race]:
         ids, _, _ = inputs(10, 32)
         decode = partial(stock_generate, torch.tensor(ids), custom_generate=custom_generate(dropped_in, search))
         yield Race(
-            "`custom_generate`, unpacked model",
+            "`custom_generate`",
             10,
             "prompts",
             decode,

@@ -15,6 +15,7 @@ from lm.generation.generator import Generator
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import StateTap
 from lm.penalty.learned import LearnedPenalty
+from lm.runtime.packing import borrowing_packed
 
 _DEFAULTS = DecodingSettings()
 
@@ -42,6 +43,7 @@ def custom_generate(
     `do_sample=True` samples. Give a `streamer` here: transformers does not hand its own on to a callable.
     """
 
+    @borrowing_packed(generator.model)
     def decode(
         model: PreTrainedModel,
         input_ids: Tensor,

@@ -1,5 +1,9 @@
 """Faster inference on a CPU: linear layers keep their weights in oneDNN's own layout."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakKeyDictionary
+
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
@@ -25,14 +29,16 @@ class PackedLinear(nn.Module):
         return torch.ops.mkldnn._linear_pointwise(cast, self.packed, self.packed_bias, "none", [], "").to(inputs.dtype)
 
 
+_COPIES: WeakKeyDictionary[nn.Module, tuple[list[float], PackedLinear]] = WeakKeyDictionary()
+
+
 def pack_for_inference(model: PreTrainedModel, precision: Precision = "fp32") -> PreTrainedModel:
     """Freeze `model` and, on an x86 CPU, pack its linear layers in place.
 
     The vocabulary layer stays in fp32: GPT-2's logits lie near -100, where bf16 counts in halves.
     """
     model.requires_grad_(False).eval()
-    on_x86 = model.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if not (on_x86 and torch.backends.mkldnn.is_available() and model.dtype == torch.float32):
+    if not _can_pack(model):
         return model
     dtype = torch.bfloat16 if uses_bf16(model.device, precision) else torch.float32
     vocabulary = model.get_output_embeddings()
@@ -41,3 +47,26 @@ def pack_for_inference(model: PreTrainedModel, precision: Precision = "fp32") ->
             if isinstance(child, nn.Linear | Conv1D):
                 setattr(parent, name, PackedLinear(child, torch.float32 if child is vocabulary else dtype))
     return model
+
+
+@contextmanager
+def borrowing_packed(model: PreTrainedModel) -> Iterator[None]:
+    """Run someone else's model on packed copies of its linear layers, and hand it back as it was."""
+    plain = [layer for layer in model.modules() if type(layer) in (nn.Linear, Conv1D) and "forward" not in vars(layer)]
+    layers = plain if _can_pack(model) else []
+    try:
+        for layer in layers:
+            # Its owner may have trained it since the copy was made.
+            sums = [weight.detach().sum().item() for weight in layer.parameters()]
+            if layer not in _COPIES or _COPIES[layer][0] != sums:
+                _COPIES[layer] = sums, PackedLinear(layer, torch.float32)
+            layer.forward = _COPIES[layer][1].forward
+        yield
+    finally:
+        for layer in layers:
+            vars(layer).pop("forward", None)
+
+
+def _can_pack(model: PreTrainedModel) -> bool:
+    on_x86 = model.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return on_x86 and torch.backends.mkldnn.is_available() and model.dtype == torch.float32

@@ -7,7 +7,7 @@ from lm.generation.states import Standardiser
 from lm.prompts import DeepPrompts
 from lm.runtime.batching import embed
 from lm.runtime.models import load_model
-from lm.runtime.packing import pack_for_inference
+from lm.runtime.packing import borrowing_packed, pack_for_inference
 from lm.tasks.first_prompts import quiet_prompts
 from lm.tasks.language import back_off
 from lm.training import precision
@@ -83,3 +83,16 @@ def test_remembered_statistics_belong_to_one_model_and_its_prompts(tiny_model, t
     assert torch.equal(first.mean, again.mean) and len(list(tmp_path.iterdir())) == 1
     with prompts.disabled():
         assert not torch.allclose(Standardiser.from_neutral_text(model, tokenizer).mean, first.mean)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_a_borrowed_model_follows_its_weights_and_can_still_be_trained(tiny_model, family):
+    model, input_ids = load_model(tiny_model(family), "causal", "cpu")[0], torch.arange(5)[None]
+    for _ in range(2):
+        with torch.no_grad(), borrowing_packed(model):
+            borrowed = model(input_ids).logits
+        own = model(input_ids, labels=input_ids)
+        torch.testing.assert_close(borrowed, own.logits, atol=1e-4, rtol=1e-4)
+        own.loss.backward()
+        for weight in model.parameters():
+            weight.data -= 0.1 * weight.grad
