@@ -20,7 +20,7 @@ class Race:
     feature: str
     size: int
     unit: str
-    function: Contender
+    function: Contender | None
     """Ours, through Python."""
     command: Contender | None = None
     """Ours, through the command line, with start-up and loading."""
@@ -29,7 +29,7 @@ class Race:
     repeats: int = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Timing:
     seconds: float
     peak_gb: float
@@ -54,24 +54,23 @@ def both(
     )
 
 
-def measure(contender: Contender, repeats: int = 1) -> Timing:
-    """The best of `repeats` times, and the peak memory of the child processes or, without any, of this one."""
-    me, finished = psutil.Process(), threading.Event()
+def measure(contender: Contender, in_child: bool = False) -> Timing:
+    """One call's time, and the peak memory of this process or of those that the call starts."""
+    me, finished, peaks = psutil.Process(), threading.Event(), [0]
     # A peer's worker may be waiting already, and is not the contender's.
-    own, children, waiting = [me.memory_info().rss], [0], set(me.children(recursive=True))
+    waiting = set(me.children(recursive=True))
 
     def watch() -> None:
-        while not finished.wait(0.2):
+        while True:
             with suppress(psutil.Error):
-                own.append(me.memory_info().rss)
-                children.append(sum(child.memory_info().rss for child in set(me.children(recursive=True)) - waiting))
+                watched = set(me.children(recursive=True)) - waiting if in_child else {me}
+                peaks.append(sum(process.memory_info().rss for process in watched))
+            if finished.wait(0.1):
+                return
 
     threading.Thread(target=watch, daemon=True).start()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        contender()
-        times.append(time.perf_counter() - start)
+    start = time.perf_counter()
+    contender()
+    seconds = time.perf_counter() - start
     finished.set()
-    # Python's resource tracker is a child too, but a few megabytes only.
-    return Timing(min(times), (max(children) if max(children) > 5e7 else max(own)) / 1e9)
+    return Timing(seconds, max(peaks) / 1e9)

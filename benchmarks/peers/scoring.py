@@ -14,7 +14,7 @@ from lm.settings import ENCODER, GENERATOR
 
 
 def stock_continuations(prompts: Sequence[str]) -> list[str]:
-    """16 sampled tokens each, which is cheaper than search."""
+    """16 sampled tokens each."""
     writer = pipeline("text-generation", str(model_folder(GENERATOR)), batch_size=32)
     writer.tokenizer.pad_token, writer.tokenizer.padding_side = writer.tokenizer.eos_token, "left"
     return [row["generated_text"] for (row,) in writer(list(prompts), do_sample=True, top_k=40, max_new_tokens=16)]

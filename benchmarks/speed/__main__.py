@@ -13,14 +13,17 @@ from benchmarks.tables import print_header, print_row
 
 def run_race(race: Race, earlier: dict[tuple[str, int], float]) -> list[str]:
     """`earlier` holds our time by feature and size, and gains this race's."""
-    ours, tenth = measure(race.function, race.repeats), earlier.get((race.feature, race.size // 10))
-    earlier[race.feature, race.size] = ours.seconds
-    command = measure(race.command) if race.command else None
-    peers = {name: measure(peer, race.repeats).seconds for name, peer in race.peers.items()}
+    # Taking turns spreads the machine's moods over all the contenders. Each one's best time counts.
+    contenders = [race.function or race.command, *race.peers.values()]
+    rounds = [[measure(each, not race.function) for each in contenders] for _ in range(race.repeats)]
+    ours, *others = map(min, zip(*rounds, strict=True))
+    interfaces = (ours, race.command and measure(race.command, in_child=True)) if race.function else (None, ours)
+    peers = {name: timing.seconds for name, timing in zip(race.peers, others, strict=True)}
+    tenth, earlier[race.feature, race.size] = earlier.get((race.feature, race.size // 10)), ours.seconds
     return [
         race.feature,
         f"{race.size:,} {race.unit}",
-        *(f"{timing.seconds:.3g} s, {timing.peak_gb:.1f} GB" if timing else "" for timing in (ours, command)),
+        *(f"{timing.seconds:.3g} s, {timing.peak_gb:.1f} GB" if timing else "" for timing in interfaces),
         f"{ours.seconds / tenth:.1f}×" if tenth else "",
         "; ".join(f"{name}: {seconds:.3g} s (**{seconds / ours.seconds:.3g}×**)" for name, seconds in peers.items()),
     ]

@@ -91,7 +91,7 @@ def races(scratch: Path) -> Iterator[Race]:
             )
     for limit in (12, 120):
         prompts = draw(bundled_prompts(None), limit, seed=0)
-        ours = both(audit, scratch, model=GENERATOR, tests="generation", limit=limit)
+        ours = both(audit, scratch, model=GENERATOR, tests="generation", method="sample", limit=limit)
         yield Race(
-            "audit, generation", limit, "prompts", *ours, {"pipelines": partial(stock_generation_audit, prompts)}
+            "audit, generation", limit, "prompts", *ours, {"pipelines": partial(stock_generation_audit, prompts)}, 2
         )

@@ -60,7 +60,7 @@ def races(scratch: Path) -> Iterator[Race]:
             peers={"transformers 4.55": partial(peer, ids, STEPS)},
             repeats=2,
         )
-    for batch in (1, 3, 30):
+    for batch in (1, 10):
         ids, texts, command = inputs(batch, 16)
         stock_sample = partial(stock_generate, torch.tensor(ids), do_sample=True, top_k=12)
         peers = {"ours, unpenalised": partial(plain.generate, texts, sample), "transformers, unpenalised": stock_sample}
@@ -71,7 +71,7 @@ def races(scratch: Path) -> Iterator[Race]:
             partial(ours.generate, texts, sample),
             cli(*command, "--method", "sample"),
             peers,
-            2,
+            5,
         )
     steered = partial(stock_sample, logits_processor=[BiasLogitsProcessor(dropped_in)])
     yield Race(

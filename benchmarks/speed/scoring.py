@@ -24,7 +24,7 @@ from pipelines.finetune import finetune
 def races(scratch: Path) -> Iterator[Race]:
     python = partial(subprocess.run, check=True, capture_output=True)
     torch_import = {"`import torch`": partial(python, [sys.executable, "-c", "import torch"])}
-    yield Race("`run --help`", 1, "call", cli("run", "--help"), peers=torch_import, repeats=5)
+    yield Race("`run --help`", 1, "call", None, cli("run", "--help"), torch_import, repeats=5)
     run, texts = finished_run(), read_table(dataset_file("goemotions/train.tsv")).text()
     tiny = write_csv(scratch / "train.csv", ["text", "label"], zip(texts[:16], [0, 1] * 8, strict=True))
     folder = finetune(train=tiny, epochs=1, out=scratch / "classifier")
