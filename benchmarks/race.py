@@ -63,7 +63,9 @@ def measure(contender: Contender, in_child: bool = False) -> Timing:
     def watch() -> None:
         while True:
             with suppress(psutil.Error):
-                watched = set(me.children(recursive=True)) - waiting if in_child else {me}
+                # Until it has loaded its own program, a child shows this process's memory.
+                children = [child for child in me.children(recursive=True) if child.cmdline() != me.cmdline()]
+                watched = set(children) - waiting if in_child else {me}
                 peaks.append(sum(process.memory_info().rss for process in watched))
             if finished.wait(0.1):
                 return
