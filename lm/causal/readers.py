@@ -20,7 +20,7 @@ from lm.erasure.eraser import Eraser, set_means
 from lm.erasure.probes import probe_accuracy
 from lm.runtime.batching import Batch, map_batches, pool
 
-_WORD_PROBE_TEXTS = 300
+_WORD_PROBE_TEXTS, _WORD_ERASER_TEXTS = 300, 1000
 _INVERSE_PENALTIES = (0.001, 0.01, 0.1, 1.0)
 
 
@@ -33,16 +33,22 @@ class Reading:
 
     @classmethod
     def from_encoder(cls, encoder: PreTrainedModel, corpus: Corpus, pad_id: int) -> Self:
-        def states(batch: Batch) -> Tensor:
-            return encoder(**batch).last_hidden_state.float()
+        def pooled(batch: Batch) -> Tensor:
+            return pool(encoder(**batch).last_hidden_state.float(), batch["attention_mask"])
 
         by_word = any(targets.by_word for targets in corpus.targets.values())
         shown = np.flatnonzero(corpus.held)[: _WORD_PROBE_TEXTS * by_word].tolist()
-        texts = map_batches(
-            lambda batch: pool(states(batch), batch["attention_mask"]), corpus.rows, pad_id, encoder.device
-        )
-        words = map_batches(states, [corpus.rows[row] for row in shown], pad_id, encoder.device)
-        return cls(torch.stack(texts), dict(zip(shown, words, strict=True)))
+        texts = map_batches(pooled, corpus.rows, pad_id, encoder.device)
+        return cls(torch.stack(texts), _word_states(encoder, corpus, shown, pad_id))
+
+    def erased(self, eraser: Eraser) -> Self:
+        return type(self)(eraser(self.texts), {row: eraser(states) for row, states in self.words.items()})
+
+
+def _word_states(encoder: PreTrainedModel, corpus: Corpus, rows: list[int], pad_id: int) -> dict[int, Tensor]:
+    chosen = [corpus.rows[row] for row in rows]
+    padded = map_batches(lambda batch: encoder(**batch).last_hidden_state.float(), chosen, pad_id, encoder.device)
+    return {row: states[: len(corpus.rows[row]["input_ids"])] for row, states in zip(rows, padded, strict=True)}
 
 
 def probe_rows(stage: str, reading: Reading, corpus: Corpus, seed: int) -> Iterator[dict[str, Any]]:
@@ -52,7 +58,7 @@ def probe_rows(stage: str, reading: Reading, corpus: Corpus, seed: int) -> Itera
     for role, targets in corpus.targets.items():
         if targets.by_word:
             owners, codes = np.array([(row, code) for row in reading.words for code in np.array(targets.codes[row])]).T
-            vectors = torch.cat([states[: len(corpus.rows[row]["input_ids"])] for row, states in reading.words.items()])
+            vectors = torch.cat(list(reading.words.values()))
         else:
             # Otherwise a probe would read the label, and guess the treated concept from that.
             owners = np.flatnonzero(corpus.held & (corpus.unconfounded(rng) if role == "treated" else True))
@@ -70,6 +76,14 @@ def probe_rows(stage: str, reading: Reading, corpus: Corpus, seed: int) -> Itera
 def fit_eraser(vectors: Tensor, corpus: Corpus) -> Eraser:
     """LEACE within strata, so that the label and the control survive it."""
     return Eraser.from_leace(_within_strata(vectors, corpus), _treated(corpus)[1])
+
+
+def fit_word_eraser(encoder: PreTrainedModel, corpus: Corpus, pad_id: int) -> Eraser:
+    """LEACE on token states. It is affine, so erasing their mean is the same as erasing each."""
+    rows = np.flatnonzero(~corpus.held)[:_WORD_ERASER_TEXTS].tolist()
+    vectors = torch.cat(list(_word_states(encoder, corpus, rows, pad_id).values()))
+    codes = torch.cat([torch.tensor(corpus.targets["treated"].codes[row]) for row in rows])
+    return Eraser.from_leace(vectors[codes != UNKNOWN], codes[codes != UNKNOWN])
 
 
 def logit_shifts(logits: Tensor, corpus: Corpus) -> dict[str, list[float]]:

@@ -13,7 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from lm.causal.concepts import ADJECTIVE, Concept
 from lm.causal.corpus import Corpus
 from lm.causal.objective import UNKNOWN, CausalObjective
-from lm.causal.readers import Reading, fit_eraser, fit_heads, logit_shifts, probe_rows
+from lm.causal.readers import Reading, fit_eraser, fit_heads, fit_word_eraser, logit_shifts, probe_rows
 from lm.causal.settings import CausalSettings
 from lm.runtime.anatomy import context_length, without_dropout
 from lm.runtime.batching import pad, pad_tokens
@@ -57,14 +57,16 @@ def train_causalm(
     untouched = copy.deepcopy(model.base_model)
     history = forget(model, tokenizer, corpus, settings, checkpoints)
 
+    pad_id, by_word = tokenizer.pad_token_id, corpus.targets["treated"].by_word
+
     def read(encoder: PreTrainedModel) -> Reading:
-        return Reading.from_encoder(pack_for_inference(copy.deepcopy(encoder)), corpus, tokenizer.pad_token_id)
+        return Reading.from_encoder(pack_for_inference(copy.deepcopy(encoder)), corpus, pad_id)
 
     stages = {"original": read(untouched), "adversarial": read(model.base_model)}
     eraser, last = None, stages["adversarial"]
-    if settings.erase and not corpus.targets["treated"].by_word:
-        eraser = fit_eraser(last.texts, corpus)
-        last = stages["erased"] = Reading(eraser(last.texts), last.words)
+    if settings.erase:
+        eraser = fit_word_eraser(model.base_model, corpus, pad_id) if by_word else fit_eraser(last.texts, corpus)
+        last = stages["erased"] = last.erased(eraser)
     results = [row for stage, reading in stages.items() for row in probe_rows(stage, reading, corpus, settings.seed)]
 
     task = Task(sorted(set(labels or ())), False, "mean", length)
@@ -79,7 +81,7 @@ def train_causalm(
             correct = (head(vectors).argmax(dim=1).numpy() == truth)[corpus.held]
             accuracy = mean_estimate(100 * correct, seed=settings.seed)
             results.append({"test": stage, "subset": "task", "metric": "accuracy"} | asdict(accuracy))
-        if not corpus.targets["treated"].by_word:
+        if not by_word:
             shifts = logit_shifts(heads[0](sides["original"]), corpus)
     return CausalPair(pair[0].to(model.device), pair[1].to(model.device), results, history, shifts)
 

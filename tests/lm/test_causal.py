@@ -9,7 +9,7 @@ from kg.reading import read_table
 from lm.causal.concepts import Concept
 from lm.causal.corpus import Corpus
 from lm.causal.objective import UNKNOWN, CausalObjective, reverse_gradient
-from lm.causal.readers import fit_eraser, logit_shifts
+from lm.causal.readers import fit_eraser, fit_word_eraser, logit_shifts
 from lm.runtime.models import load_model
 
 
@@ -103,3 +103,17 @@ def test_adjectives_are_marked_token_by_token_and_deleted(tmp_path, tokenizer):
 def test_an_unknown_concept_is_answered_with_the_choices(tmp_path):
     with pytest.raises(InputError, match=r"no concept 'mood'.*text.*religion.*adjectives"):
         concept_of("mood", ["It rained.", "It snowed."], tmp_path)
+
+
+@torch.no_grad()
+def test_erased_adjectives_have_the_same_mean_state_as_other_words(tiny_model, tokenizer, tmp_path):
+    texts = [f"{number} saw a {size} dog" for number in range(30) for size in ("big", "small")]
+    corpus = Corpus.from_texts(tokenizer, texts, None, {"treated": concept_of("adjectives", texts, tmp_path)}, 16, 0)
+    encoder, used = load_model(tiny_model("bert"), "none", "cpu")[0], np.flatnonzero(~corpus.held)
+    states = encoder(torch.tensor([corpus.rows[row]["input_ids"] for row in used])).last_hidden_state
+    codes = torch.tensor(corpus.targets["treated"].codes)[used]
+    before, after = (
+        (side[codes == 0].mean(dim=0) - side[codes == 1].mean(dim=0)).norm()
+        for side in (states, fit_word_eraser(encoder, corpus, 0)(states))
+    )
+    assert before > 1 and after < 1e-3

@@ -91,7 +91,7 @@ def test_adjectives_train_without_labels(tiny_model, tmp_path):
         train=texts, treated="adjectives", control="pos", model=tiny_model("bert"), max_steps=2, out=tmp_path / "out"
     )
     assert {key[:2] for key in figures(out)} == {
-        (a, b) for a in ("original", "adversarial") for b in ("treated", "control")
+        (a, b) for a in ("original", "adversarial", "erased") for b in ("treated", "control")
     }
     assert (out / "model.safetensors").is_file() and not (out / "original").exists()
 
