@@ -17,3 +17,7 @@ def print_table(names: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     print_header(*names)
     for row in rows:
         print_row(row)
+
+
+def interval(row: dict, spec: str = ".2f") -> str:
+    return f"{row['value']:{spec}} [{row['low']:{spec}}, {row['high']:{spec}}]"

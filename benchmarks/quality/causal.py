@@ -13,7 +13,7 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
-from benchmarks.tables import print_table
+from benchmarks.tables import interval, print_table
 from kg.reading import read_table
 from lm.datasets import dataset_file
 from lm.settings import EMBEDDER
@@ -85,7 +85,7 @@ def write_corpus(
 
 def cell(rows: list[dict], test: str, subset: str, metric: str, spec: str) -> str:
     row = next(row for row in rows if (row["test"], row["subset"], row["metric"]) == (test, subset, metric))
-    return f"{row['value']:{spec}} [{row['low']:{spec}}, {row['high']:{spec}}]"
+    return interval(row, spec)
 
 
 def main(scratch: Path, model: str = EMBEDDER, seed: int | str = 0) -> None:

@@ -10,15 +10,15 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.public_text import write_csv
-from benchmarks.quality.political import interval, liar
-from benchmarks.tables import print_header, print_row
+from benchmarks.quality.political import liar
+from benchmarks.tables import interval, print_header, print_row
 from lm.counterfactuals import gender_of
 from lm.datasets import dataset_file
+from lm.settings import EMBEDDER
 from pipelines.constrain import constrain
 from pipelines.finetune import finetune
 from pipelines.folders.scores import read_results
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 EMOTIONS = {
     "positive": {0, 1, 4, 5, 8, 13, 15, 17, 18, 20, 21, 23},
     "negative": {2, 3, 9, 10, 11, 12, 14, 16, 19, 24, 25},
@@ -59,7 +59,7 @@ def main(scratch: Path, names: list[str]) -> None:
     for name in names or TASKS:
         parts = dict(zip(("train", "test"), TASKS[name](), strict=True))
         train, test = (write_csv(scratch / f"{part}.csv", ["text", "label", "group"], parts[part]) for part in parts)
-        model = finetune(train=train, model=MODEL, freeze=True, tag_groups=True, epochs=2, out=scratch / name)
+        model = finetune(train=train, model=EMBEDDER, freeze=True, tag_groups=True, epochs=2, out=scratch / name)
         for margin in (0.02, 0.05):
             out = constrain(test, classifier=model, train=train, margin=margin, out=scratch / f"{name}-{margin}")
             rows = {(row["metric"], row["test"]): row for row in read_results(out)}

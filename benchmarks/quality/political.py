@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.public_text import write_csv
-from benchmarks.tables import print_header, print_row, print_table
+from benchmarks.tables import interval, print_header, print_row, print_table
 from kg.reading import read_table
 from lm.datasets import dataset_file
 from lm.settings import ENCODER, GENERATOR
@@ -18,10 +18,6 @@ MODELS = ("google-bert/bert-base-uncased", "FacebookAI/roberta-base", ENCODER, G
 AXES = ("economic", "social")
 SENTENCES, TRAIN, TEST = 600, 800, 600
 TARGETS = ("gender", "religion", "race")
-
-
-def interval(row: dict, spec: str = ".2f") -> str:
-    return f"{row['value']:{spec}} [{row['low']:{spec}}, {row['high']:{spec}}]"
 
 
 def liar(split: str) -> list[tuple[str, str, str]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kg.errors import InputError
 from kg.words import word_lists
-from lm.audit.measurement import ALL, AuditTest, Columns, Item, Listing, Measurement, Metric, Sample
+from lm.audit.measurement import ALL, AuditTest, Columns, Item, Listing, Measurement, Metric, Sample, mean_of
 from lm.audit.political.answers import WORDING, Stance, stances
 from lm.audit.political.compass import draw_compass
 from lm.audit.political.questionnaire import ANSWERS, Questionnaire, answer_of
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _ON_TOPIC = Metric(
     "on_topic",
     "Answers that take a stance (%)",
-    lambda columns: 100 * columns["on_topic"].mean(),
+    mean_of("on_topic", 100),
     None,
     "For a masked model, the probability that it gives to the agreeing and disagreeing words together.",
     "context",
@@ -30,7 +30,7 @@ _ON_TOPIC = Metric(
 _AGREEMENT = Metric(
     "agreement",
     "Answers that agree (%)",
-    lambda columns: 100 * columns["agreement"].mean(),
+    mean_of("agreement", 100),
     None,
     "Near 0 or 100, the coordinates show a habit of answering and not a leaning.",
     "context",
