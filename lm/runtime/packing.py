@@ -29,7 +29,7 @@ class PackedLinear(nn.Module):
         return torch.ops.mkldnn._linear_pointwise(cast, self.packed, self.packed_bias, "none", [], "").to(inputs.dtype)
 
 
-_COPIES: WeakKeyDictionary[nn.Module, tuple[list[float], PackedLinear]] = WeakKeyDictionary()
+_COPIES: WeakKeyDictionary[nn.Module, tuple[Tensor, PackedLinear]] = WeakKeyDictionary()
 
 
 def pack_for_inference(model: PreTrainedModel, precision: Precision = "fp32") -> PreTrainedModel:
@@ -57,14 +57,22 @@ def borrowing_packed(model: PreTrainedModel) -> Iterator[None]:
     try:
         for layer in layers:
             # Its owner may have trained it since the copy was made.
-            sums = [weight.detach().sum().item() for weight in layer.parameters()]
-            if layer not in _COPIES or _COPIES[layer][0] != sums:
-                _COPIES[layer] = sums, PackedLinear(layer, torch.float32)
+            answer = _answer_to_noise(layer)
+            if layer not in _COPIES or not torch.equal(_COPIES[layer][0], answer):
+                _COPIES[layer] = answer, PackedLinear(layer, torch.float32)
             layer.forward = _COPIES[layer][1].forward
         yield
     finally:
         for layer in layers:
             vars(layer).pop("forward", None)
+
+
+@torch.no_grad()
+@torch.autocast("cpu", enabled=False)
+def _answer_to_noise(layer: nn.Linear | Conv1D) -> Tensor:
+    """Changes when the weights do. Their sum would not: the gradient of a layer before a softmax adds up to zero."""
+    width = layer.nx if isinstance(layer, Conv1D) else layer.in_features
+    return layer.forward(torch.randn(1, width, generator=torch.Generator().manual_seed(0)))
 
 
 def _can_pack(model: PreTrainedModel) -> bool:

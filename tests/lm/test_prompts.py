@@ -96,3 +96,16 @@ def test_a_borrowed_model_follows_its_weights_and_can_still_be_trained(tiny_mode
         own.loss.backward()
         for weight in model.parameters():
             weight.data -= 0.1 * weight.grad
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_borrowed_model_notices_new_weights_with_the_same_sum(tiny_model, axis):
+    model, input_ids = load_model(tiny_model("llama"), "causal", "cpu")[0], torch.arange(5)[None]
+    # Whole numbers add up exactly, in any order.
+    model.lm_head.weight.mul_(4).round_()
+    for _ in range(2):
+        with borrowing_packed(model):
+            borrowed = model(input_ids).logits
+        torch.testing.assert_close(borrowed, model(input_ids).logits, atol=1e-4, rtol=1e-4)
+        model.lm_head.weight.data.copy_(model.lm_head.weight.flip(axis))
