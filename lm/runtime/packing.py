@@ -40,7 +40,9 @@ def pack_for_inference(model: PreTrainedModel, precision: Precision = "fp32") ->
     model.requires_grad_(False).eval()
     if not _can_pack(model):
         return model
-    dtype = torch.bfloat16 if uses_bf16(model.device, precision) else torch.float32
+    # oneDNN cannot emulate bf16 on a CPU with AVX2 alone.
+    half = uses_bf16(model.device, precision) and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    dtype = torch.bfloat16 if half else torch.float32
     vocabulary = model.get_output_embeddings()
     for parent in list(model.modules()):
         for name, child in parent.named_children():

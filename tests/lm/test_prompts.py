@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -40,6 +44,15 @@ def test_saved_prompts_give_the_same_states_on_a_packed_model(tiny_model, family
     other = pack_for_inference(load_model(tiny_model(family), "none", "cpu")[0])
     DeepPrompts.from_folder(tmp_path, other)
     torch.testing.assert_close(embed(other, tokenizer, TEXTS), embed(model, tokenizer, TEXTS), atol=1e-4, rtol=1e-4)
+
+
+def test_bf16_can_be_asked_for_on_a_cpu_that_lacks_it(tiny_model):
+    script = (
+        "import sys; from lm.generation.generator import Generator;"
+        "print(len(Generator.from_pretrained(sys.argv[1], device='cpu', precision='bf16').generate(['One', 'Two'])))"
+    )
+    older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.check_output([sys.executable, "-c", script, tiny_model("gpt2")], env=older).split() == [b"2"]
 
 
 def test_prompts_refuse_another_model_of_the_same_shape(tiny_model, tmp_path):
