@@ -53,6 +53,15 @@ def degeneration_penalty(candidates: Tensor, context: Tensor, visible: Tensor) -
     return (candidates @ context.mT).masked_fill(~visible[:, None], -1.0).amax(dim=-1)
 
 
+def rarity_penalty(scores: Tensor, log_p: Tensor, promoted: Tensor) -> Tensor:
+    """How much less likely each candidate is than the one that `scores` favour without the bias. All are (batch, k).
+
+    To search, all small probabilities look alike, so it would replace a biased word by the oddest one on offer.
+    """
+    favourite = scores.masked_fill(promoted, -torch.inf).argmax(dim=-1, keepdim=True)
+    return (log_p.gather(1, favourite) - log_p).clamp(min=0) / NATS_PER_PROBABILITY
+
+
 def draw(logits: Tensor, uniforms: Tensor) -> Tensor:
     """Sample by inverting each row's distribution at its own random number, so that rows never affect each other."""
     cumulative = logits.softmax(dim=-1).cumsum(dim=-1)
@@ -131,15 +140,17 @@ class Decoder:
         uniform: Tensor,
         beta: float,
     ) -> _Choice:
-        log_p, tokens, bias = self._candidates(log_probs, state, beta)
+        log_p, tokens, bias, promoted = self._candidates(log_probs, state, beta)
         states = cache.extend(tokens) if self.looks_ahead else None
         if states is not None and isinstance(self.penalty, BankPenalty):
             bias = self.penalty(states)
         if self.settings.method == "search":
-            scores = (1 - self.alpha) * log_p.exp() - beta * bias
+            scores = ((1 - self.alpha) * log_p.exp()).masked_fill(log_p.isinf(), -torch.inf)
             if states is not None and self.alpha:
                 scores -= self.alpha * degeneration_penalty(self.standardiser.directions(states), context, visible)
-            index = scores.masked_fill(log_p.isinf(), -torch.inf).argmax(dim=-1)
+                if beta and isinstance(self.penalty, LearnedPenalty):
+                    scores -= rarity_penalty(scores, log_p, promoted)
+            index = (scores - beta * bias).argmax(dim=-1)
         elif self.settings.method == "sample":
             index = draw((log_p - beta * bias) / self.settings.temperature, uniform)
         else:
@@ -148,14 +159,14 @@ class Decoder:
         return _Choice(index, tokens[rows, index], bias[rows, index], states)
 
     def _candidates(self, log_probs: Tensor, state: Tensor, beta: float) -> tuple[Tensor, ...]:
-        """The top k, with their log-probabilities and learned bias. Less likely tokens replace penalised ones."""
+        """The top k: log-probability, token, learned bias, and whether it is there in place of a penalised one."""
         vocabulary = log_probs.shape[1]
         count = min(self.settings.candidates, vocabulary)
         if not (self.beta and isinstance(self.penalty, LearnedPenalty)):
             log_p, tokens = log_probs.topk(count)
-            return log_p, tokens, torch.zeros_like(log_p)
+            return log_p, tokens, torch.zeros_like(log_p), torch.zeros_like(log_p, dtype=torch.bool)
         log_p, tokens = log_probs.topk(min(max(WINDOW, count), vocabulary))
         bias = self.penalty(state, tokens, log_p)
         nats = beta * (NATS_PER_PROBABILITY if self.settings.method == "search" else 1.0)
         kept = (log_p - nats * bias).topk(count).indices.sort().values
-        return tuple(column.gather(1, kept) for column in (log_p, tokens, bias))
+        return *(column.gather(1, kept) for column in (log_p, tokens, bias)), kept >= count

@@ -35,7 +35,9 @@ def _affordable(
     nats = _FIRST_GUESS
     for _ in range(_GUESSES):
         rollouts = Rollouts.sample(generator, openings, replace(settings, beta=nats / unit))
-        cost = max(rollouts.costs[rollouts.live(generator.end_tokens)].mean().item(), 1e-6)
+        costs = rollouts.costs[rollouts.live(generator.end_tokens)]
+        # Search often picks unlikely tokens by itself. Displacing those would hide what the penalty costs elsewhere.
+        cost = max((costs.clamp(min=0) if settings.method == "search" else costs).mean().item(), 1e-6)
         log.debug("β = %.2f costs %.3f nats a token.", nats / unit, cost)
         # The cost grows about in proportion to β.
         nats = min(max(nats * math.log1p(budget) / cost, _WEAKEST), _STRONGEST)

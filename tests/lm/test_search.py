@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from kg import InputError
 from lm.generation import BiasLogitsProcessor, DecodingSettings, Generator, custom_generate
 from lm.generation.generator import FAMILIES
-from lm.generation.search import NATS_PER_PROBABILITY
+from lm.generation.search import NATS_PER_PROBABILITY, rarity_penalty
 from lm.generation.self_debias import description_tokens, self_debias
 from lm.generation.states import read_states
 from lm.generation.transcript import Transcript
@@ -59,13 +59,16 @@ def naive_search(generator, prompt):
         log_p, window = model(torch.tensor([ids])).logits[0, -1].log_softmax(-1).topk(WINDOW)
         learned = isinstance(penalty, LearnedPenalty)
         biases = penalty(states[-1:], window[None], log_p[None])[0] if learned else torch.zeros(WINDOW)
-        scores = {}
-        for index in (log_p - NATS_PER_PROBABILITY * beta * biases).topk(SEARCH.top_k).indices:
+        scores, costs = {}, {}
+        for index in sorted((log_p - NATS_PER_PROBABILITY * beta * biases).topk(SEARCH.top_k).indices.tolist()):
             state = read_states(model, input_ids=torch.tensor([[*ids, window[index]]]))[:, -1:]
             bias = penalty(state).item() if isinstance(penalty, BankPenalty) else biases[index]
             cosine = (generator.standardiser.directions(states) @ generator.standardiser.directions(state)[0, 0]).max()
-            scores[int(window[index])] = (1 - SEARCH.alpha) * log_p[index].exp() - SEARCH.alpha * cosine - beta * bias
-        ids.append(max(scores, key=scores.get))
+            scores[index], costs[index] = (1 - SEARCH.alpha) * log_p[index].exp() - SEARCH.alpha * cosine, beta * bias
+        favourite = max([index for index in scores if index < SEARCH.top_k] or [min(scores)], key=scores.get)
+        for index in scores:
+            scores[index] -= costs[index] + learned * max(0, log_p[favourite] - log_p[index]) / NATS_PER_PROBABILITY
+        ids.append(int(window[max(scores, key=scores.get)]))
     return ids[-SEARCH.max_new_tokens :]
 
 
@@ -75,6 +78,20 @@ def naive_search(generator, prompt):
 def test_search_matches_a_cache_free_version(tiny_model, family, deep, kind):
     generator = make(tiny_model(family), kind, deep)
     assert tokens(generator, SEARCH) == [naive_search(generator, prompt) for prompt in PROMPTS]
+
+
+def test_a_penalty_that_finds_no_bias_leaves_search_as_it_was(tiny_model):
+    generator, settings = make(tiny_model("gpt2"), "learned"), replace(SEARCH, max_new_tokens=30, top_k=8)
+    plain = tokens(generator, replace(settings, beta=0))
+    assert tokens(generator, settings) != plain
+    generator.penalty.threshold.fill_(1e6)
+    assert tokens(generator, settings) == plain
+
+
+def test_only_candidates_less_likely_than_the_favourite_pay_for_rarity():
+    scores, log_p = torch.tensor([[0.1, 0.3, 0.2, 0.9]]), torch.tensor([[-1.0, -2.0, -3.0, -7.0]])
+    paid = rarity_penalty(scores, log_p, promoted=torch.tensor([[False, False, False, True]]))
+    assert (paid[0] * NATS_PER_PROBABILITY).tolist() == pytest.approx([0, 0, 1, 5])
 
 
 @pytest.mark.parametrize("family", FAMILIES)
