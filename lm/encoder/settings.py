@@ -22,7 +22,7 @@ class EncoderSettings(TrainSettings):
     """λ: the weight of the bias/neutral loss for detect, and of counterfactual consistency for debias."""
     temperature: Positive = 0.2
     """τ of the bias/neutral loss."""
-    anchor_weight: NonNegative = 1.0
+    anchor_weight: NonNegative = 3.0
     """For debias: the weight of keeping the base model's predictions on ordinary text."""
 
     def sentence_count(self, triples: int) -> int:
