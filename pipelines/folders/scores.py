@@ -13,8 +13,9 @@ def save_results(rows: list[dict[str, Any]], folder: Path) -> None:
     (folder / _FILE).write_text(json.dumps(rows, indent=1), encoding="utf-8")
 
 
-def read_results(folder: Path) -> list[dict[str, Any]]:
-    return json.loads((folder / _FILE).read_text(encoding="utf-8")) if (folder / _FILE).exists() else []
+def read_results(folder: Path | str) -> list[dict[str, Any]]:
+    path = Path(folder) / _FILE
+    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else []
 
 
 def show_scores(_options: Any, folder: Path) -> None:

@@ -110,7 +110,7 @@ def test_finetune_learns_and_its_folder_predicts(tiny_run, tiny_model, singles, 
     schedule = {"epochs": 15, "patience": 15, "batch_size": 8, "learning_rate": 3e-3, "kg": tiny_run.kg, extra: True}
     out = finetune(model=tiny_model("bert"), train=singles, test=singles, out=tmp_path / "out", **schedule)
     assert figure(out, "test", "macro_f1") == 100
-    assert {row["subset"] for row in read_results(out)} == {"all", "He", "She"}
+    assert {row["subset"] for row in read_results(str(out))} == {"all", "He", "She"}
     assert [row["label"] for row in predict(singles, out)] == [str(row[2]) for row in ROWS]
 
 
