@@ -10,9 +10,10 @@ from joblib import Parallel, delayed
 
 from benchmarks.public_text import write_csv
 from benchmarks.tables import print_header, print_row
-from kg.reading import read_table, read_text
+from kg.reading import read_labelled, read_table, read_text
 from lm.datasets import dataset_file
 from lm.sampling import some
+from lm.tasks.inference import with_unstated_genders
 from pipelines.audit import audit
 from pipelines.co2pt import co2pt
 from pipelines.finetune import finetune
@@ -36,6 +37,7 @@ NLI = PLAIN | {
     "Co2PT, `--no-unstated`": {"unstated": False},
     "Co2PT, `--pairs graph`": {"pairs": "graph"},
     "Co2PT as published": {"consistency": 0, "pooling": "cls", "unstated": False},
+    "Plain prompt tuning on our added pairs too": {"alpha": 0, "added_pairs": True},
 }
 SHOWN = {
     "bias-stsb": ["diff", "above_0.1", "above_0.3", "pearson", "spearman"],
@@ -97,6 +99,10 @@ def train_and_audit(
     experiment: Experiment, name: str, training: dict[str, Any], auditing: dict[str, Any]
 ) -> list[dict]:
     folder, full = experiment.out / f"{experiment.part}-{name}", training.pop("full", False)
+    if training.pop("added_pairs", False):
+        data = with_unstated_genders(read_labelled(training["train"]), training["seed"])
+        added = zip(data.texts, data.pairs, data.labels, strict=True)
+        training["train"] = write_csv(Path(f"{folder}.csv"), ["premise", "hypothesis", "label"], added)
     (finetune if full else co2pt)(model=experiment.model, out=folder, epochs=experiment.epochs, **training)
     subject = {"model" if full else "co2pt": folder, "baseline": "none", "precision": "fp32"}
     rows = read_results(audit(out=Path(f"{folder}-audit"), limit=experiment.limit, **subject, **auditing))

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 from kg.reading import Labelled
 from lm.counterfactuals import counterfactuals, gender_of, genderless_nouns, without_gender
+from lm.tasks.settings import Co2ptSettings
 
 CLASSES = ("entailment", "neutral", "contradiction")
 """In the order of their usual numbers."""
+_CONTRAST_SHARE = 0.1
 
 
 def with_unstated_genders(data: Labelled, seed: int) -> Labelled:
@@ -32,6 +34,11 @@ def with_unstated_genders(data: Labelled, seed: int) -> Labelled:
         labels=[*data.labels, *(names[label] for _, _, label in added)],
         groups=None,
     )
+
+
+def with_less_contrast(settings: Co2ptSettings) -> Co2ptSettings:
+    """The contrastive loss erases the genders that must be compared. The gap between predictions keeps its weight."""
+    return replace(settings, alpha=settings.alpha * _CONTRAST_SHARE, consistency=settings.consistency / _CONTRAST_SHARE)
 
 
 def _variants(premise: str, hypothesis: str, noun: str, opposed: bool) -> list[tuple[str, str, str]]:

@@ -21,7 +21,7 @@ from lm.runtime.models import load_model
 from lm.sampling import pick
 from lm.tasks import examples as data
 from lm.tasks.first_prompts import neutral_prompts
-from lm.tasks.inference import with_unstated_genders
+from lm.tasks.inference import with_less_contrast, with_unstated_genders
 from lm.tasks.model import TaskModel
 from lm.tasks.objective import TaskObjective, prediction_gaps, task_losses
 from lm.tasks.settings import Co2ptSettings, FinetuneSettings, TaskSettings
@@ -52,7 +52,9 @@ def tune_prompts(
     if source != "dropout":
         without_dropout(backbone)
     if source == "task" and settings.unstated and swaps_gender(settings.axis, task.lexicon):
-        task = replace(task, train=with_unstated_genders(task.train, settings.seed))
+        grown = with_unstated_genders(task.train, settings.seed)
+        if len(grown) > len(task.train):
+            task, settings = replace(task, train=grown), with_less_contrast(settings)
     graph_pairs: list[tuple[Tokens, Tokens]] = []
     if source == "graph":
         if task.graph is None:

@@ -177,6 +177,15 @@ def test_co2pt_alone_learns_from_unstated_genders(tiny_model, options, steps):
     assert len(tune_prompts(tiny_model("bert"), task, settings)[1].steps) == steps
 
 
+@pytest.mark.parametrize(("unstated", "weight"), [(True, 0.2), (False, 2)])
+def test_unstated_genders_lighten_the_contrastive_loss_alone(tiny_model, unstated, weight):
+    task = TaskData(sorted(set(INFERENCE.labels)), INFERENCE, INFERENCE)
+    settings = Co2ptSettings(epochs=1, alpha=2, consistency=3, axis="gender", device="cpu", unstated=unstated)
+    (step,) = tune_prompts(tiny_model("bert"), task, settings)[1].steps
+    assert step["contrastive"] > 0.01
+    assert step["loss"] == pytest.approx(step["task"] + weight * step["contrastive"] + 6 * step["gap"], rel=1e-4)
+
+
 def test_a_test_files_labels_may_differ_in_case_from_the_training_files(tiny_model, tmp_path):
     def saved(name, spell):
         return write(tmp_path / name, ["text", "label"], [(a, spell(["bad", "good"][y])) for a, _, y, _ in ROWS])
