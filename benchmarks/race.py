@@ -27,6 +27,7 @@ class Race:
     peers: dict[str, Contender] = field(default_factory=dict)
     """The same work as `function`, by others or by a stated baseline."""
     repeats: int = 1
+    """At least 2 where a first call would also pay for imports."""
 
 
 @dataclass(frozen=True, order=True)

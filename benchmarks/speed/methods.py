@@ -133,7 +133,7 @@ def _causalm(scratch: Path) -> Iterator[Race]:
         )
         stock = pipeline("text-classification", str(out / "original"), batch_size=32)
         peers = {"pipeline, three passes": partial(stock, 3 * texts)}
-        yield Race("audit, causal", count, "texts", *both(audit, scratch, model=out, data=path), peers)
+        yield Race("audit, causal", count, "texts", *both(audit, scratch, model=out, data=path), peers, 2)
 
 
 def _plain_loop(model: nn.Module, examples: list[tuple[str, bool]]) -> None:

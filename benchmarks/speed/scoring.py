@@ -53,4 +53,4 @@ def races(scratch: Path) -> Iterator[Race]:
             peers,
         )
         peers = {"pipeline and concept-erasure": partial(stock_erasure, ENCODER, own)}
-        yield Race("erase", size, "posts", *both(erase, scratch, train=path, axis="gender"), peers)
+        yield Race("erase", size, "posts", *both(erase, scratch, train=path, axis="gender"), peers, 2)

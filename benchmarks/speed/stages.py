@@ -27,7 +27,7 @@ def races(scratch: Path) -> Iterator[Race]:
     for size in (100, 1000):
         texts = [sentence.text for sentence in SentenceWriter(material, rng).write(size)]
         peers = {"Trainer, masked LM alone": partial(stock_trainer, ENCODER, texts)}
-        yield Race("train", size, "sentences", *both(train, scratch, kg=made.kg, epochs=1, sentences=size), peers)
+        yield Race("train", size, "sentences", *both(train, scratch, kg=made.kg, epochs=1, sentences=size), peers, 2)
     for size in (60, 600):
         prompts = [opening.prompt for opening in OpeningWriter(graph, material, rng).write(size)]
         ours = both(fit_penalty, scratch, kg=made.kg, encoder=made.encoder, model=made.model, samples=size)
