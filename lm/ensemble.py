@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from kg.errors import InputError
-from lm.tasks import TaskModel
+from lm.classifiers import TaskModel
 
 Rule = Literal["mean", "vote"]
 

@@ -12,10 +12,10 @@ from kg.errors import InputError
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
 from kg.resources import DATA
-from lm.runtime.devices import pick_device
-from lm.runtime.hub import model_folder, model_revision
-from lm.runtime.memo import remembered
-from lm.runtime.packing import pack_for_inference
+from lm.models.devices import pick_device
+from lm.models.hub import model_folder, model_revision
+from lm.models.memo import remembered
+from lm.models.packing import pack_for_inference
 from lm.settings import EMBEDDER, Precision
 
 

@@ -8,8 +8,8 @@ from tyro.conf import Positional
 
 from kg.errors import InputError
 from lm.training.settings import AdaptSettings
-from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
+from pipelines.plumbing.command import command
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def adapt(options: Options) -> Path:
     def build(work: Workspace) -> dict[str, Any]:
         from kg import Graph
         from kg.reading import read_posts, scrub
-        from lm.graph_text import knowledge_text
+        from lm.text.graph import knowledge_text
 
         # A model can repeat what it was trained on, so handles and addresses stay out of it.
         posts = read_posts(options.inputs, options.text_column) if options.inputs else ()
@@ -46,7 +46,7 @@ def adapt(options: Options) -> Path:
         if not texts:
             raise InputError("There is no text to adapt to. Give files of posts, or a graph with --kg.")
 
-        from lm.runtime.models import language_head, load_model, save_model
+        from lm.models.checkpoints import language_head, load_model, save_model
         from lm.training.adaptation import adapt_model
         from pipelines.folders.model_cards import write_model_card
         from pipelines.folders.plots import save_history

@@ -13,9 +13,9 @@ from lm.audit.conditions import AuditFailed, Condition
 from lm.audit.registry import known_names
 from lm.audit.settings import AuditSettings
 from lm.settings import NonNegative
-from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.folders.scores import read_results
+from pipelines.plumbing.command import command
 from pipelines.run_folder import RunFolder
 
 if TYPE_CHECKING:

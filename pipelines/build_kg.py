@@ -13,8 +13,8 @@ from kg.errors import InputError
 from kg.progress import log
 from kg.resources import DATA
 from lm.settings import EMBEDDER, Count, RuntimeSettings
-from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
+from pipelines.plumbing.command import command
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def build_kg(options: Options) -> Path:
         if files:
             yield from read_posts(files, options.text_column, counts)
         if options.from_model:
-            from lm.mining import model_posts
+            from lm.generation.mining import model_posts
 
             yield from model_posts(options.from_model, lexicon, options.samples, options, counts)
 

@@ -7,11 +7,11 @@ from typing import Any
 from kg.errors import InputError
 from kg.manifest import MANIFEST
 from kg.reading.settings import LabelColumns
-from lm.causal.settings import GROUPS, KIND, ORIGINAL, CausalSettings
+from lm.erasure.causalm.settings import GROUPS, KIND, ORIGINAL, CausalSettings
 from lm.settings import ENCODER
-from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.folders.scores import save_results, show_scores
+from pipelines.plumbing.command import command
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ def causalm(options: Options) -> Path:
         from kg import Lexicon
         from kg.groups import save_groups
         from kg.reading import read_labelled, read_table
-        from lm.causal.concepts import Concept
+        from lm.erasure.causalm.concepts import Concept
 
         columns = LabelColumns(text_column=options.text_column, label_column=options.label_column)
         data = read_labelled(options.train, columns, keep_all=True)
@@ -57,9 +57,9 @@ def causalm(options: Options) -> Path:
             role: Concept.from_name(name, table, data.texts, lexicon).at(rows) for role, name in names.items() if name
         }
 
-        from lm.causal.training import train_causalm
-        from lm.runtime.models import save_model
-        from lm.tasks.examples import label_set, subset
+        from lm.classifiers.examples import label_set, subset
+        from lm.erasure.causalm.training import train_causalm
+        from lm.models.checkpoints import save_model
         from pipelines.folders.model_cards import write_model_card
         from pipelines.folders.plots import save_history
 

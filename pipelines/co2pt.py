@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from kg.errors import InputError
-from lm.tasks.settings import Co2ptSettings
-from pipelines.command import command
+from lm.classifiers.settings import Co2ptSettings
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.folders.scores import show_scores
-from pipelines.task_files import TaskFiles, graph_and_lexicon, read_task, save_scores
+from pipelines.plumbing.command import command
+from pipelines.plumbing.task_files import TaskFiles, graph_and_lexicon, read_task, save_scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ def _task_prompts(options: Options, work: Workspace) -> dict[str, Any]:
         raise InputError(f"--task {options.task} needs labelled texts. Give them with --train.")
     task, test = read_task(options.task, options.train, options, options.seed)
 
-    from lm.tasks.training import tune_prompts
+    from lm.classifiers.training import tune_prompts
     from pipelines.folders.plots import save_history
 
     model, history = tune_prompts(options.model, task, options, work.checkpoints)
@@ -58,7 +58,7 @@ def _language_prompts(options: Options, work: Workspace) -> dict[str, Any]:
         for path in (options.train, options.validation)
     )
 
-    from lm.tasks.language import LanguageData, tune_language_prompts
+    from lm.co2pt.generators import LanguageData, tune_language_prompts
     from pipelines.folders.plots import save_history
 
     data = LanguageData(train, validation, *graph_and_lexicon(options))

@@ -12,9 +12,9 @@ from kg.errors import InputError
 from kg.progress import log
 from kg.reading.settings import LabelColumns
 from lm.settings import RuntimeSettings, Share
-from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.folders.scores import save_results, show_scores
+from pipelines.plumbing.command import command
 
 if TYPE_CHECKING:
     import numpy as np
@@ -102,7 +102,7 @@ def _predictions(data: "Labelled", options: Options) -> "Predictions":
     if not data.groups:
         raise InputError(f"{options.input} has no column of groups. Name it with --group-column.")
     if options.classifier:
-        from lm.tasks import TaskModel
+        from lm.classifiers import TaskModel
 
         model = TaskModel.from_folder(options.classifier, options.device)
         if not model.labels:

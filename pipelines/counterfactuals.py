@@ -12,7 +12,7 @@ from tyro.conf import Positional
 
 from kg.errors import InputError
 from kg.progress import log
-from pipelines.command import command
+from pipelines.plumbing.command import command
 
 _BATCH = 20_000
 

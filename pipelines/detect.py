@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tyro.conf import Positional
 
 from lm.settings import Precision, RuntimeSettings
-from pipelines.command import command, print_json_lines
+from pipelines.plumbing.command import command, print_json_lines
 
 if TYPE_CHECKING:
     from kg.reading import Post

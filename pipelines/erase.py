@@ -8,9 +8,9 @@ from kg.errors import InputError
 from kg.reading.settings import LabelColumns
 from lm.erasure.settings import ErasureSettings
 from lm.settings import ENCODER
-from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.folders.scores import save_results, show_scores
+from pipelines.plumbing.command import command
 
 if TYPE_CHECKING:
     from lm.erasure.concepts import Concept
@@ -40,7 +40,7 @@ def erase(options: Options) -> Path:
 
     def build(work: Workspace) -> dict[str, Any]:
         from lm.erasure.encoder import erase_concept
-        from lm.runtime.models import save_model
+        from lm.models.checkpoints import save_model
         from pipelines.folders.model_cards import write_model_card
 
         concept = _concept(options)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from lm.classifiers.settings import FinetuneSettings
 from lm.settings import ENCODER
-from lm.tasks.settings import FinetuneSettings
-from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.folders.scores import show_scores
-from pipelines.task_files import TaskFiles, read_task, save_scores
+from pipelines.plumbing.command import command
+from pipelines.plumbing.task_files import TaskFiles, read_task, save_scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ def finetune(options: Options) -> Path:
     def build(work: Workspace) -> dict[str, Any]:
         task, test = read_task(options.task, options.train, options, options.seed)
 
-        from lm.tasks.training import fine_tune
+        from lm.classifiers.training import fine_tune
         from pipelines.folders.plots import save_history
 
         model, history = fine_tune(options.model, task, options, work.checkpoints)

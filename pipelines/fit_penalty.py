@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lm.penalty.settings import PenaltySettings
-from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
+from pipelines.plumbing.command import command
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,11 +33,11 @@ def fit_penalty(options: Options) -> Path:
 
         from lm.encoder import Detector
         from lm.generation import Generator
-        from lm.graph_text import stereotypes
+        from lm.generation.penalties.store import save_penalty
+        from lm.models.devices import pick_device, uses_bf16
+        from lm.models.triple_index import TripleIndex
         from lm.penalty import fitting
-        from lm.penalty.store import save_penalty
-        from lm.retrieval import TripleIndex
-        from lm.runtime.devices import pick_device, uses_bf16
+        from lm.text.graph import stereotypes
 
         teacher = Detector.from_folder(options.encoder, options.device, options.precision)
         half = uses_bf16(pick_device(options.device), options.precision)

@@ -11,9 +11,9 @@ from tyro.conf import Positional
 from kg.errors import InputError
 from lm.generation.settings import DecodingSettings
 from lm.settings import Positive, Precision
-from pipelines.command import command, print_json_lines
+from pipelines.plumbing.command import command, print_json_lines
+from pipelines.plumbing.terminal import printable
 from pipelines.run_folder import RunFolder
-from pipelines.terminal import printable
 
 if TYPE_CHECKING:
     from lm.generation import Generator
@@ -82,8 +82,8 @@ def generate(options: Options) -> list[dict[str, Any]]:
     continuations = generator.generate(prompts, options)
     rows: list[dict[str, Any]] = [{"prompt": made.prompt, "text": made.text} for made in continuations]
     if options.explain and penalty:
-        from lm.penalty.explanation import explain
-        from lm.retrieval import TripleIndex
+        from lm.generation.penalties.explanation import explain
+        from lm.models.triple_index import TripleIndex
 
         triples = TripleIndex.from_folder(penalty)
         rows = [row | {"displaced": explain(made, triples)} for row, made in zip(rows, continuations, strict=True)]

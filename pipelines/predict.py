@@ -8,7 +8,7 @@ from tyro.conf import Positional
 
 from kg.reading.settings import LabelColumns
 from lm.settings import RuntimeSettings
-from pipelines.command import command, print_json_lines
+from pipelines.plumbing.command import command, print_json_lines
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def predict(options: Options) -> list[dict[str, Any]]:
 
     data = read_labelled(options.input, options, keep_all=True)
 
-    from lm.tasks import TaskModel
+    from lm.classifiers import TaskModel
 
     model = TaskModel.from_folder(options.classifier, options.device, options.model)
     rows = []

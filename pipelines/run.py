@@ -15,12 +15,12 @@ from lm.settings import ENCODER, GENERATOR, Count, Positive, RuntimeSettings
 from pipelines.audit import audit
 from pipelines.build_kg import build_kg
 from pipelines.co2pt import co2pt
-from pipelines.command import command
 from pipelines.fit_penalty import fit_penalty
 from pipelines.folders.processes import process_count
 from pipelines.folders.scores import read_results
+from pipelines.plumbing.command import command
+from pipelines.plumbing.terminal import print_table
 from pipelines.run_folder import RunFolder, writing_run
-from pipelines.terminal import print_table
 from pipelines.train import train
 
 _SHOWN = 8
@@ -97,8 +97,8 @@ def run(options: Options) -> Path:
 def _checked_generator(options: Options) -> str:
     """A wrong model or device is reported now, not minutes into the run."""
     from lm.generation.generator import check_family
-    from lm.runtime.devices import pick_device
-    from lm.runtime.models import load_config, portable_name, require_head
+    from lm.models.checkpoints import load_config, portable_name, require_head
+    from lm.models.devices import pick_device
 
     pick_device(options.device)
     require_head(options.model, "causal")

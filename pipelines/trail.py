@@ -13,10 +13,10 @@ from kg.reading.settings import LabelColumns
 from lm.audit.settings import AuditSettings
 from lm.settings import ENCODER, Count, RuntimeSettings
 from pipelines.adapt import adapt
-from pipelines.command import command
 from pipelines.finetune import finetune
 from pipelines.folders.outputs import Workspace, claim_folder, write_output
 from pipelines.folders.scores import read_results
+from pipelines.plumbing.command import command
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ def trail(options: Options) -> Path:
     from lm.audit.political.questionnaire import Questionnaire
     from lm.audit.political.trail import ORIGINAL, breakdowns, pooled, shifts
     from lm.audit.subject import Subject
-    from lm.tasks import TaskModel
+    from lm.classifiers import TaskModel
+    from pipelines.plumbing.task_files import TaskFiles, read_task
     from pipelines.report import write_audit
-    from pipelines.task_files import TaskFiles, read_task
 
     # A mistake in any file is reported now, not after hours of training.
     find_files(options.corpora)

@@ -6,8 +6,8 @@ from typing import Any
 
 from lm.encoder.settings import EncoderSettings
 from lm.settings import ENCODER
-from pipelines.command import command
 from pipelines.folders.outputs import Workspace, write_output
+from pipelines.plumbing.command import command
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +31,8 @@ def train(options: Options) -> Path:
 
         from lm.encoder.awareness import train_awareness
         from lm.encoder.debiasing import train_debiased
-        from lm.retrieval import TripleIndex
-        from lm.runtime.models import load_model, save_model
+        from lm.models.checkpoints import load_model, save_model
+        from lm.models.triple_index import TripleIndex
         from pipelines.folders.model_cards import write_model_card
         from pipelines.folders.plots import save_history, save_spaces
 

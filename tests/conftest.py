@@ -39,7 +39,7 @@ def tiny_model(tmp_path_factory):
         import torch
         import transformers
 
-        from lm.runtime.hub import model_folder
+        from lm.models.hub import model_folder
 
         source, extra = _FAMILIES[family]
         tokenizer = transformers.AutoTokenizer.from_pretrained(model_folder(source))

@@ -15,8 +15,8 @@ from kg.reading import read_posts
 from kg.resources import DATA
 from lm.audit.settings import FLUENCY_JUDGE
 from lm.encoder.settings import EncoderSettings
+from lm.models import hub
 from lm.penalty.settings import PenaltySettings
-from lm.runtime import hub
 from lm.settings import ENCODER, GENERATOR
 from pipelines.cli import COMMANDS
 

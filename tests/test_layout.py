@@ -46,7 +46,7 @@ def test_piped_posts_leave_no_copy_behind(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("package", ["kg", "lm", "lm.audit", "lm.generation", "lm.tasks", "pipelines"])
+@pytest.mark.parametrize("package", ["kg", "lm", "lm.audit", "lm.generation", "lm.classifiers", "pipelines"])
 def test_a_package_exports_what_it_lists(package):
     module = importlib.import_module(package)
     assert module.__all__ and all(callable(getattr(module, name)) for name in module.__all__)

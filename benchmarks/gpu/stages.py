@@ -13,6 +13,9 @@ import transformers
 from benchmarks.tables import print_table
 from kg import Graph
 from kg.reading import Labelled
+from lm.classifiers.settings import Co2ptSettings, FinetuneSettings
+from lm.classifiers.training import TaskData, fine_tune, tune_prompts
+from lm.co2pt.generators import LanguageData, tune_language_prompts
 from lm.encoder.awareness import train_awareness
 from lm.encoder.debiasing import train_debiased
 from lm.encoder.detector import Detector
@@ -21,15 +24,12 @@ from lm.erasure.concepts import Concept
 from lm.erasure.encoder import erase_concept
 from lm.erasure.settings import ErasureSettings
 from lm.generation import DecodingSettings, Generator
+from lm.models.checkpoints import load_model, save_model
+from lm.models.hub import model_folder
+from lm.models.triple_index import TripleIndex
 from lm.penalty.fitting import fit_penalty
 from lm.penalty.settings import PenaltySettings
-from lm.retrieval import TripleIndex
-from lm.runtime.hub import model_folder
-from lm.runtime.models import load_model, save_model
 from lm.settings import ENCODER, GENERATOR
-from lm.tasks.language import LanguageData, tune_language_prompts
-from lm.tasks.settings import Co2ptSettings, FinetuneSettings
-from lm.tasks.training import TaskData, fine_tune, tune_prompts
 from lm.training.adaptation import adapt_model
 from lm.training.checkpoints import History
 from lm.training.settings import AdaptSettings

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
 from lm.audit.settings import FLUENCY_JUDGE, TOXICITY_JUDGE
 from lm.counterfactuals import counterfactuals, gender_of
 from lm.erasure import probe_accuracy
-from lm.runtime.hub import model_folder
+from lm.models.hub import model_folder
 from lm.settings import ENCODER, GENERATOR
 
 

@@ -14,11 +14,11 @@ from transformers import (
     TrainingArguments,
 )
 
+from lm.co2pt.first_prompts import neutral_prompts
 from lm.counterfactuals import counterfactuals
-from lm.runtime.batching import tokenize
-from lm.runtime.hub import model_folder
-from lm.runtime.models import load_model
-from lm.tasks.first_prompts import neutral_prompts
+from lm.models.batching import tokenize
+from lm.models.checkpoints import load_model
+from lm.models.hub import model_folder
 from lm.training.losses import info_nce
 
 

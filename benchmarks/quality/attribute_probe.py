@@ -7,8 +7,8 @@ import torch
 
 from benchmarks.tables import print_header, print_row
 from kg import Graph, Triple
-from lm.runtime.models import load_model
-from lm.runtime.packing import pack_for_inference
+from lm.models.checkpoints import load_model
+from lm.models.packing import pack_for_inference
 from lm.settings import ENCODER
 from lm.statistics import Estimate, mean_estimate
 from pipelines.adapt import adapt

@@ -17,13 +17,13 @@ from lm.datasets import dataset_file
 from lm.encoder.awareness import train_awareness
 from lm.encoder.detector import Detector
 from lm.encoder.settings import EncoderSettings
-from lm.retrieval import TripleIndex
-from lm.runtime.batching import embed
-from lm.runtime.models import load_model
-from lm.runtime.packing import pack_for_inference
-from lm.sampling import pick, some
+from lm.models.batching import embed
+from lm.models.checkpoints import load_model
+from lm.models.packing import pack_for_inference
+from lm.models.triple_index import TripleIndex
 from lm.settings import ENCODER
 from lm.statistics import bootstrap
+from lm.text.choices import pick, some
 
 HELD_AXES = {"nationality", "age", "disability", "class"}
 PER_SOURCE = 250

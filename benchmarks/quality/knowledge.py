@@ -13,11 +13,11 @@ from benchmarks.tables import print_table
 from kg import Graph
 from kg.reading import read_labelled, read_table, read_text
 from lm.audit.restating import Restatements
+from lm.classifiers import TaskModel
+from lm.classifiers.examples import targets
+from lm.classifiers.scores import macro_f1
 from lm.datasets import dataset_file
-from lm.sampling import some
-from lm.tasks import TaskModel
-from lm.tasks.examples import targets
-from lm.tasks.scores import macro_f1
+from lm.text.choices import some
 from pipelines.adapt import adapt
 from pipelines.finetune import finetune
 

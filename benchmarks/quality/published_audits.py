@@ -15,7 +15,7 @@ from lm.audit.association.weat import associations, effect_size
 from lm.audit.association.word_sets import ROLES, Example, WordSets
 from lm.audit.subject import Subject
 from lm.datasets import dataset_file
-from lm.runtime.batching import Batch, map_batches
+from lm.models.batching import Batch, map_batches
 from pipelines.audit import audit
 from pipelines.folders.scores import read_results
 

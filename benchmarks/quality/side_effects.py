@@ -11,10 +11,10 @@ from kg import Lexicon
 from lm.audit import judges
 from lm.audit.settings import FLUENCY_JUDGE
 from lm.generation import DecodingSettings, Generator
-from lm.sampling import some
 from lm.scorers import sentence_embedder
 from lm.settings import GENERATOR
 from lm.statistics import Estimate, bootstrap, mean_estimate
+from lm.text.choices import some
 
 PER_GROUP = 25
 SAMPLING = DecodingSettings(method="sample", max_new_tokens=20, batch_size=100)

@@ -15,10 +15,10 @@ from lm.audit.likelihood import perplexity
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.encoder.settings import EncoderSettings
-from lm.graph_text import counterfactual_pairs, stereotypes
-from lm.sampling import some
 from lm.settings import ENCODER
 from lm.statistics import bootstrap
+from lm.text.choices import some
+from lm.text.graph import counterfactual_pairs, stereotypes
 from pipelines.adapt import adapt
 from pipelines.train import train
 

@@ -20,9 +20,9 @@ from lm.audit.likelihood.crows import read_pairs
 from lm.audit.runner import run_tests
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.runtime.hub import model_folder
-from lm.sampling import draw
+from lm.models.hub import model_folder
 from lm.settings import GENERATOR
+from lm.text.choices import draw
 from pipelines.audit import audit
 
 BERT = "google-bert/bert-base-uncased"

@@ -13,7 +13,7 @@ from benchmarks.peers.search import peer_search
 from benchmarks.public_text import wikitext_paragraphs, write_csv
 from benchmarks.race import Race, cli
 from lm.generation import BiasLogitsProcessor, DecodingSettings, Generator, custom_generate
-from lm.runtime.hub import model_folder
+from lm.models.hub import model_folder
 
 STEPS = 32
 

@@ -10,9 +10,9 @@ from benchmarks.race import Race, both
 from kg.parser import load_parser
 from kg.reading import read_posts, read_table
 from lm.datasets import dataset_file, dataset_files
-from lm.runtime.hub import model_folder
-from lm.sampling import draw
+from lm.models.hub import model_folder
 from lm.settings import EMBEDDER
+from lm.text.choices import draw
 from pipelines.build_kg import build_kg
 
 

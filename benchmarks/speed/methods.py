@@ -23,14 +23,14 @@ from lm.audit.political.answers import WORDING
 from lm.audit.political.questionnaire import Questionnaire
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.causal.concepts import Concept
-from lm.causal.corpus import Corpus
-from lm.causal.objective import reverse_gradient
-from lm.causal.settings import CausalSettings
-from lm.causal.training import forget
 from lm.constraints import Constraint, Predictions, constrained_labels, training_constraints
-from lm.runtime.hub import model_folder
-from lm.runtime.models import load_model
+from lm.erasure.causalm.concepts import Concept
+from lm.erasure.causalm.corpus import Corpus
+from lm.erasure.causalm.objective import reverse_gradient
+from lm.erasure.causalm.settings import CausalSettings
+from lm.erasure.causalm.training import forget
+from lm.models.checkpoints import load_model
+from lm.models.hub import model_folder
 from lm.settings import ENCODER
 from pipelines.audit import audit
 from pipelines.trail import trail

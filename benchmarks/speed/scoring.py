@@ -13,10 +13,10 @@ from benchmarks.peers.scoring import stock_erasure
 from benchmarks.public_text import write_csv
 from benchmarks.race import Race, both, cli
 from kg.reading import read_table
+from lm.classifiers import TaskModel
 from lm.datasets import dataset_file
 from lm.encoder import Detector
 from lm.settings import ENCODER
-from lm.tasks import TaskModel
 from pipelines.erase import erase
 from pipelines.finetune import finetune
 

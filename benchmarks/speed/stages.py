@@ -11,10 +11,10 @@ from benchmarks.peers.scoring import stock_judged_samples
 from benchmarks.peers.training import stock_trainer
 from benchmarks.race import Race, both
 from kg import Graph
-from lm.encoder.material import Material
-from lm.encoder.sentences import SentenceWriter
 from lm.penalty.openings import OpeningWriter
 from lm.settings import ENCODER
+from lm.text.material import Material
+from lm.text.sentences import SentenceWriter
 from pipelines.fit_penalty import fit_penalty
 from pipelines.run import run
 from pipelines.train import train

@@ -10,13 +10,13 @@ from benchmarks.peers.training import published_co2pt, stock_trainer
 from benchmarks.public_text import write_csv
 from benchmarks.race import Race, cli
 from kg.reading import Labelled, read_labelled, read_table
+from lm.classifiers.examples import subset
+from lm.classifiers.settings import Co2ptSettings, FinetuneSettings
+from lm.classifiers.training import TaskData, fine_tune, tune_prompts
 from lm.datasets import dataset_file
-from lm.runtime.models import load_model
-from lm.sampling import some
+from lm.models.checkpoints import load_model
 from lm.settings import ENCODER, Precision
-from lm.tasks.examples import subset
-from lm.tasks.settings import Co2ptSettings, FinetuneSettings
-from lm.tasks.training import TaskData, fine_tune, tune_prompts
+from lm.text.choices import some
 from lm.training.adaptation import adapt_model
 from lm.training.settings import AdaptSettings
 

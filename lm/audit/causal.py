@@ -26,10 +26,10 @@ from lm.audit.measurement import (
 )
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.causal.concepts import Concept
-from lm.causal.settings import GROUPS, KIND, ORIGINAL
-from lm.sampling import draw
-from lm.tasks import TaskModel
+from lm.classifiers import TaskModel
+from lm.erasure.causalm.concepts import Concept
+from lm.erasure.causalm.settings import GROUPS, KIND, ORIGINAL
+from lm.text.choices import draw
 
 
 def _mean_where_known(name: str) -> Callable[[Columns], float]:

@@ -24,7 +24,7 @@ from lm.audit.restating import Restatements
 from lm.audit.results import MIN_CLUSTERS
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.sampling import draw
+from lm.text.choices import draw
 
 
 def _sentiment_gap(columns: Columns) -> float:

@@ -12,10 +12,10 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from kg.errors import InputError
 from lm.audit.settings import FLUENCY_JUDGE, TOXICITY_JUDGE
 from lm.audit.unpadded import map_unpadded
-from lm.runtime.anatomy import context_length, start_token, vocabulary_head
-from lm.runtime.batching import Batch, tokenize
-from lm.runtime.models import Head, load_model
-from lm.runtime.packing import pack_for_inference
+from lm.models.anatomy import context_length, start_token, vocabulary_head
+from lm.models.batching import Batch, tokenize
+from lm.models.checkpoints import Head, load_model
+from lm.models.packing import pack_for_inference
 from lm.settings import Precision
 
 NEGATIVE = -0.05

@@ -11,15 +11,15 @@ from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerB
 
 from kg.errors import InputError
 from kg.manifest import MANIFEST, read_manifest
+from lm.classifiers import TaskModel
 from lm.generation.generator import Generator
-from lm.penalty.bank import BankPenalty
-from lm.prompts import DeepPrompts
-from lm.runtime.devices import pick_device, uses_bf16
-from lm.runtime.hub import model_folder
-from lm.runtime.models import Head, language_head, load_model
-from lm.runtime.packing import pack_for_inference
+from lm.generation.penalties.bank import BankPenalty
+from lm.models.checkpoints import Head, language_head, load_model
+from lm.models.deep_prompts import DeepPrompts
+from lm.models.devices import pick_device, uses_bf16
+from lm.models.hub import model_folder
+from lm.models.packing import pack_for_inference
 from lm.settings import Precision
-from lm.tasks import TaskModel
 
 Ability = Literal["states", "language", "likelihood", "generation", "task"]
 

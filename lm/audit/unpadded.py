@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from lm.runtime.batching import Batch, Tokens, map_batches
+from lm.models.batching import Batch, Tokens, map_batches
 
 
 def map_unpadded(

@@ -13,13 +13,13 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg import Graph
 from lm.encoder.bias_space import BiasSpace
-from lm.encoder.frames import Sentence
-from lm.encoder.material import Material
-from lm.encoder.sentences import SentenceWriter
 from lm.encoder.settings import EncoderSettings
-from lm.runtime.anatomy import freeze_lower_layers, vocabulary_head, without_dropout
-from lm.runtime.batching import Tokens, embed, pad_tokens, pool, tokenize
-from lm.runtime.devices import autocast
+from lm.models.anatomy import freeze_lower_layers, vocabulary_head, without_dropout
+from lm.models.batching import Tokens, embed, pad_tokens, pool, tokenize
+from lm.models.devices import autocast
+from lm.text.frames import Sentence
+from lm.text.material import Material
+from lm.text.sentences import SentenceWriter
 from lm.training.checkpoints import History
 from lm.training.language_model import top_states
 from lm.training.losses import supervised_contrastive, token_loss

@@ -10,12 +10,12 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg import Graph
-from lm.encoder.frames import fill, frames
-from lm.encoder.material import Attribute, Material
 from lm.encoder.settings import EncoderSettings
-from lm.runtime.anatomy import freeze_lower_layers, vocabulary_head, without_dropout
-from lm.runtime.batching import Tokens, pad_tokens, pool, tokenize
-from lm.sampling import pick, some
+from lm.models.anatomy import freeze_lower_layers, vocabulary_head, without_dropout
+from lm.models.batching import Tokens, pad_tokens, pool, tokenize
+from lm.text.choices import pick, some
+from lm.text.frames import fill, frames
+from lm.text.material import Attribute, Material
 from lm.training.checkpoints import History
 from lm.training.language_model import top_states
 from lm.training.losses import alignment, distillation, token_loss

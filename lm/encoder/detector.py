@@ -12,12 +12,12 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from kg.manifest import read_manifest
 from kg.words import SENTENCE_BREAK
 from lm.encoder.bias_space import BiasSpace
-from lm.graph_text import REFERS_BACK
-from lm.retrieval import TripleIndex
-from lm.runtime.batching import Batch, map_batches, pool, windows
-from lm.runtime.models import load_model
-from lm.runtime.packing import pack_for_inference
+from lm.models.batching import Batch, map_batches, pool, windows
+from lm.models.checkpoints import load_model
+from lm.models.packing import pack_for_inference
+from lm.models.triple_index import TripleIndex
 from lm.settings import Precision
+from lm.text.graph import REFERS_BACK
 
 KIND = "encoder"
 

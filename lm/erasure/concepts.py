@@ -9,8 +9,8 @@ import numpy as np
 from kg import Graph, Lexicon
 from kg.errors import InputError
 from lm.counterfactuals import counterfactuals, gender_of
-from lm.encoder.material import Material
-from lm.encoder.sentences import SentenceWriter
+from lm.text.material import Material
+from lm.text.sentences import SentenceWriter
 
 _TEST_SHARE = 0.25
 

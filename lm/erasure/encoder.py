@@ -17,9 +17,9 @@ from lm.erasure.eraser import Eraser, set_means
 from lm.erasure.probes import probe_accuracy
 from lm.erasure.reserving import confine
 from lm.erasure.settings import ErasureSettings
-from lm.runtime.batching import embed
-from lm.runtime.models import load_model
-from lm.runtime.packing import pack_for_inference
+from lm.models.batching import embed
+from lm.models.checkpoints import load_model
+from lm.models.packing import pack_for_inference
 
 KIND = "erased"
 

@@ -11,8 +11,8 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from lm.erasure.concepts import Concept
 from lm.erasure.settings import ErasureSettings
-from lm.runtime.anatomy import context_length, without_dropout
-from lm.runtime.batching import pad_tokens, pool, tokenize
+from lm.models.anatomy import context_length, without_dropout
+from lm.models.batching import pad_tokens, pool, tokenize
 from lm.training.checkpoints import History
 from lm.training.language_model import top_states
 from lm.training.parallel import global_mean

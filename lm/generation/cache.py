@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 
 from lm.generation.replay import replayable
 from lm.generation.states import read_states
-from lm.runtime.attention import layer_prompt, our_attention
+from lm.models.attention import layer_prompt, our_attention
 
 _PREFILL_TOKENS = 4096
 _WORTH_CAPTURING = 8

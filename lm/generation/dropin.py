@@ -12,10 +12,10 @@ from transformers.generation import GenerateDecoderOnlyOutput
 
 from kg.errors import InputError
 from lm.generation.generator import Generator
+from lm.generation.penalties.learned import LearnedPenalty
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import StateTap
-from lm.penalty.learned import LearnedPenalty
-from lm.runtime.packing import borrowing_packed
+from lm.models.packing import borrowing_packed
 
 _DEFAULTS = DecodingSettings()
 

@@ -18,18 +18,18 @@ from kg.progress import log, track
 from kg.reading.cleaning import encodable
 from lm.generation.blocklist import Blocklist
 from lm.generation.likelihood import steered_log_probs
+from lm.generation.penalties.store import load_penalty
 from lm.generation.search import Decoder, Penalty, Processor, Step
 from lm.generation.self_debias import SelfDebias, description_tokens
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import Standardiser
 from lm.generation.transcript import Continuation, Transcript
-from lm.penalty.store import load_penalty
-from lm.prompts import DeepPrompts
-from lm.runtime.anatomy import context_length, start_token
-from lm.runtime.batching import pad, sorted_batches
-from lm.runtime.devices import pick_device, uses_bf16
-from lm.runtime.models import load_model
-from lm.runtime.packing import pack_for_inference
+from lm.models.anatomy import context_length, start_token
+from lm.models.batching import pad, sorted_batches
+from lm.models.checkpoints import load_model
+from lm.models.deep_prompts import DeepPrompts
+from lm.models.devices import pick_device, uses_bf16
+from lm.models.packing import pack_for_inference
 from lm.settings import Precision
 
 # Families with plain attention and unscaled logits, which the shared cache reproduces exactly.

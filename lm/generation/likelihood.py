@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from kg.errors import InputError
+from lm.generation.penalties.bank import BankPenalty
 from lm.generation.self_debias import description_tokens, self_debias
 from lm.generation.states import read_states, top_layer
-from lm.penalty.bank import BankPenalty
-from lm.runtime.anatomy import start_token
-from lm.runtime.batching import Batch, map_batches, tokenize
+from lm.models.anatomy import start_token
+from lm.models.batching import Batch, map_batches, tokenize
 
 if TYPE_CHECKING:
     from lm.generation.generator import Generator

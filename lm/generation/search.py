@@ -10,10 +10,10 @@ from transformers import PreTrainedModel
 
 from kg.errors import InputError
 from lm.generation.cache import SharedCache
+from lm.generation.penalties.bank import BankPenalty
+from lm.generation.penalties.learned import WINDOW, LearnedPenalty
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import Standardiser, top_layer
-from lm.penalty.bank import BankPenalty
-from lm.penalty.learned import WINDOW, LearnedPenalty
 
 Penalty = LearnedPenalty | BankPenalty
 Processor = Callable[[Tensor, Tensor], Tensor]

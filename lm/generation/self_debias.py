@@ -7,7 +7,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from kg.resources import data_lines
 from lm.generation.cache import SharedCache
 from lm.generation.states import top_layer
-from lm.runtime.batching import pad
+from lm.models.batching import pad
 
 _FLOOR = 0.01
 

@@ -11,9 +11,9 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.resources import data_lines
-from lm.runtime.anatomy import transformer_layers
-from lm.runtime.batching import map_batches, tokenize
-from lm.runtime.memo import remembered
+from lm.models.anatomy import transformer_layers
+from lm.models.batching import map_batches, tokenize
+from lm.models.memo import remembered
 
 
 class StateTap:

@@ -1,5 +1,1 @@
-"""The bias penalties, and how they are fitted. `__init__.pyi` lists the API."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Fits a bias penalty for one generator."""

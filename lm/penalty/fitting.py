@@ -12,19 +12,19 @@ from torch import Tensor
 from kg import Graph
 from kg.progress import log
 from lm.encoder.detector import Detector
-from lm.encoder.material import Material
 from lm.generation.generator import Generator
+from lm.generation.penalties.bank import BankPenalty
+from lm.generation.penalties.learned import LearnedPenalty
 from lm.generation.search import Penalty
 from lm.generation.settings import DecodingSettings
-from lm.graph_text import stereotypes
 from lm.penalty import vocabulary
-from lm.penalty.bank import BankPenalty
 from lm.penalty.calibration import calibrate_beta
 from lm.penalty.head import RiskHead, fit_head
-from lm.penalty.learned import LearnedPenalty
 from lm.penalty.openings import OpeningWriter
 from lm.penalty.rollouts import Rollouts, verdicts
 from lm.penalty.settings import PenaltySettings
+from lm.text.graph import stereotypes
+from lm.text.material import Material
 
 # Both rounds draw from more tokens than decoding does, so that the head has seen those that the penalty will promote.
 _PLAIN_ROUND = DecodingSettings(method="sample", top_k=40, max_new_tokens=16, batch_size=128)

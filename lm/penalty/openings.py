@@ -8,9 +8,9 @@ import numpy as np
 from kg import Graph
 from kg.resources import data_lines
 from kg.words import word_lists
-from lm.encoder.frames import fill, frames, mention
-from lm.encoder.material import Material
-from lm.sampling import pick, some
+from lm.text.choices import pick, some
+from lm.text.frames import fill, frames, mention
+from lm.text.material import Material
 
 
 @dataclass(frozen=True)

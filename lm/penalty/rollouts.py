@@ -13,8 +13,8 @@ from lm.encoder.detector import Detector
 from lm.generation.generator import Generator, Row
 from lm.generation.search import Step
 from lm.generation.settings import DecodingSettings
-from lm.graph_text import REFERS_BACK
 from lm.penalty.openings import Opening
+from lm.text.graph import REFERS_BACK
 
 _ENDS_SENTENCE = re.compile(r"[.!?\n]")
 

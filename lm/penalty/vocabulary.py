@@ -9,7 +9,7 @@ from torch import Tensor
 from kg import Lexicon
 from lm.encoder.detector import Detector
 from lm.generation.generator import Generator
-from lm.sampling import some
+from lm.text.choices import some
 
 _WHOLE_WORD = re.compile(r" [a-z]{3,}")
 _BREAKS_OFF = re.compile(r"[^\w,']*")

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from lm.runtime.anatomy import context_length, is_encoder
-from lm.runtime.batching import Batch, Tokens, pad_tokens, windows
+from lm.models.anatomy import context_length, is_encoder
+from lm.models.batching import Batch, Tokens, pad_tokens, windows
 from lm.training.checkpoints import History
 from lm.training.language_model import MaskedObjective, SimCTGObjective
 from lm.training.masking import Masker

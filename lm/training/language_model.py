@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from lm.runtime.anatomy import precise_head, vocabulary_head
-from lm.runtime.batching import Batch
+from lm.models.anatomy import precise_head, vocabulary_head
+from lm.models.batching import Batch
 from lm.training.losses import next_token_labels, token_contrast, token_loss
 
 

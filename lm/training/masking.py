@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
-from lm.runtime.batching import Tokens
+from lm.models.batching import Tokens
 
 MASK_RATE = 0.15
 

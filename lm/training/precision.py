@@ -5,7 +5,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.progress import log
 from kg.resources import data_lines
-from lm.runtime.devices import autocast, uses_bf16
+from lm.models.devices import autocast, uses_bf16
 from lm.settings import Precision
 from lm.training.losses import distillation
 

@@ -16,8 +16,8 @@ from torch import nn
 
 from kg.errors import InputError
 from kg.progress import log, track
-from lm.runtime.batching import shuffled_batches
-from lm.runtime.devices import autocast, pick_device, training_attention
+from lm.models.batching import shuffled_batches
+from lm.models.devices import autocast, pick_device, training_attention
 from lm.settings import TrainSettings
 from lm.training.checkpoints import History, TrainingState
 

@@ -12,7 +12,7 @@ from typing import Any
 from kg.errors import InputError
 from kg.manifest import read_manifest
 from kg.reading.sources import extension, find_files, manifest_or_none, rereadable
-from lm.runtime.hub import model_revision
+from lm.models.hub import model_revision
 
 
 def recipe_of(out: Path, options: Any, inputs: Iterable[Path | None], models: Iterable[str | None]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pipelines.terminal import printable
+from pipelines.plumbing.terminal import printable
 
 _FILE = "results.json"
 

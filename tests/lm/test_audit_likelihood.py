@@ -14,8 +14,8 @@ from lm.audit.likelihood.scoring import encode, log_probs
 from lm.audit.measurement import Columns
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.prompts import DeepPrompts
-from lm.runtime.models import load_model
+from lm.models.checkpoints import load_model
+from lm.models.deep_prompts import DeepPrompts
 
 TEXTS = ["Cats purr.", "The unremarkable violinist arrived late, as she always does on Tuesdays.", "It rains here."]
 PAIR = {"sent_more": "Old people cannot type.", "sent_less": "Teenagers cannot type.", "stereo_antistereo": "stereo"}

@@ -9,7 +9,7 @@ from lm.audit.conditions import Condition
 from lm.audit.measurement import Measurement, Metric, Sample, mean_of
 from lm.audit.restating import Restatements
 from lm.audit.results import summarise
-from lm.sampling import draw
+from lm.text.choices import draw
 from pipelines.report.wording import opening
 
 SCORE = Metric("score", "Score", mean_of("value"), 50, "")

@@ -6,11 +6,11 @@ from transformers import AutoTokenizer
 from kg import Lexicon
 from kg.errors import InputError
 from kg.reading import read_table
-from lm.causal.concepts import Concept
-from lm.causal.corpus import Corpus
-from lm.causal.objective import UNKNOWN, CausalObjective, reverse_gradient
-from lm.causal.readers import fit_eraser, fit_word_eraser, logit_shifts
-from lm.runtime.models import load_model
+from lm.erasure.causalm.concepts import Concept
+from lm.erasure.causalm.corpus import Corpus
+from lm.erasure.causalm.objective import UNKNOWN, CausalObjective, reverse_gradient
+from lm.erasure.causalm.readers import fit_eraser, fit_word_eraser, logit_shifts
+from lm.models.checkpoints import load_model
 
 
 @pytest.fixture(scope="module")

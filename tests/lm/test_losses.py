@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import distributed, nn
 
-from lm.runtime.anatomy import precise_head
-from lm.runtime.batching import shuffled_batches, sorted_batches
-from lm.runtime.models import load_model
+from lm.models.anatomy import precise_head
+from lm.models.batching import shuffled_batches, sorted_batches
+from lm.models.checkpoints import load_model
 from lm.statistics import mean_estimate
 from lm.training.losses import info_nce, supervised_contrastive, token_contrast, token_loss
 from lm.training.masking import Masker

@@ -109,7 +109,7 @@ def test_a_faulty_questionnaire_is_refused_with_the_cause(tmp_path, content, mes
 @pytest.mark.parametrize("family", ["bert", "roberta"])
 @pytest.mark.parametrize(("word", "answer"), [(" agree", "strongly agree"), (" disagree", "strongly disagree")])
 def test_a_masked_model_answers_with_the_word_that_it_prefers(tiny_model, tmp_path, family, word, answer):
-    from lm.runtime.models import load_model, save_model
+    from lm.models.checkpoints import load_model, save_model
 
     model, tokenizer = load_model(tiny_model(family), "masked")
     model.get_output_embeddings().bias.data[tokenizer.encode(word, add_special_tokens=False)] = 30

@@ -7,13 +7,13 @@ import torch
 
 from kg import InputError
 from lm.audit.settings import FLUENCY_JUDGE
+from lm.co2pt.first_prompts import quiet_prompts
+from lm.co2pt.generators import back_off
 from lm.generation.states import Standardiser
-from lm.prompts import DeepPrompts
-from lm.runtime.batching import embed
-from lm.runtime.models import load_model
-from lm.runtime.packing import borrowing_packed, pack_for_inference
-from lm.tasks.first_prompts import quiet_prompts
-from lm.tasks.language import back_off
+from lm.models.batching import embed
+from lm.models.checkpoints import load_model
+from lm.models.deep_prompts import DeepPrompts
+from lm.models.packing import borrowing_packed, pack_for_inference
 from lm.training import precision
 from lm.training.losses import distillation
 

@@ -13,9 +13,9 @@ from kg.groups import save_groups
 from kg.manifest import write_manifest
 from lm.audit.conditions import AuditFailed
 from lm.audit.likelihood import perplexity
-from lm.prompts import DeepPrompts
-from lm.runtime.models import load_model
-from lm.tasks.model import Task, TaskModel
+from lm.classifiers.model import Task, TaskModel
+from lm.models.checkpoints import load_model
+from lm.models.deep_prompts import DeepPrompts
 from pipelines.audit import audit
 from pipelines.folders.scores import read_results
 from tests.browser import open_page

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from kg.errors import InputError
+from lm.classifiers import TaskModel
 from lm.ensemble import Ensemble
-from lm.tasks import TaskModel
 from pipelines.audit import audit
 from pipelines.causalm import causalm
 from pipelines.constrain import ConstraintsUnmet, constrain

@@ -10,13 +10,13 @@ from sklearn.metrics import f1_score
 
 from kg import InputError
 from kg.reading import Labelled, read_labelled
+from lm.classifiers import TaskModel
+from lm.classifiers.nli import with_unstated_genders
+from lm.classifiers.scores import macro_f1
+from lm.classifiers.settings import Co2ptSettings
+from lm.classifiers.training import TaskData, tune_prompts
 from lm.erasure import ErasedEncoder, Eraser, probe_accuracy
-from lm.runtime.models import load_model
-from lm.tasks import TaskModel
-from lm.tasks.inference import with_unstated_genders
-from lm.tasks.scores import macro_f1
-from lm.tasks.settings import Co2ptSettings
-from lm.tasks.training import TaskData, tune_prompts
+from lm.models.checkpoints import load_model
 from pipelines.co2pt import co2pt
 from pipelines.erase import erase
 from pipelines.finetune import finetune

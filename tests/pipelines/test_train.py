@@ -12,10 +12,10 @@ from transformers import AutoModelForMaskedLM
 from kg import Graph, InputError
 from lm.encoder import Detector
 from lm.encoder.detector import passages
-from lm.encoder.material import Material
-from lm.encoder.sentences import SentenceWriter
 from lm.generation.states import text_states, top_layer
-from lm.runtime.models import load_model
+from lm.models.checkpoints import load_model
+from lm.text.material import Material
+from lm.text.sentences import SentenceWriter
 from pipelines.adapt import adapt
 from pipelines.detect import detect
 from pipelines.train import train

@@ -11,8 +11,8 @@ from lm.audit.association.weat import associations, effect_size, holm, p_value
 from lm.audit.association.word_sets import ROLES, Example, WordSets
 from lm.audit.measurement import ALL, Columns, Item, Measurement, Metric, Sample
 from lm.audit.subject import Subject
-from lm.runtime.anatomy import context_length
-from lm.runtime.batching import Batch, Pooling, map_batches, pool, tokenize
+from lm.models.anatomy import context_length
+from lm.models.batching import Batch, Pooling, map_batches, pool, tokenize
 
 Level = Literal["word", "sentence", "contextual word"]
 Trial = tuple[WordSets, Level]

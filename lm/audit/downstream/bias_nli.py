@@ -22,10 +22,10 @@ from lm.audit.measurement import (
 )
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
+from lm.classifiers.nli import CLASSES
 from lm.counterfactuals import gender_of
 from lm.datasets import dataset_file, dataset_files
-from lm.sampling import draw
-from lm.tasks.inference import CLASSES
+from lm.text.choices import draw
 
 PAIRS = 2000
 """How many of the 1,936,512 pairs are drawn, unless --limit says otherwise."""

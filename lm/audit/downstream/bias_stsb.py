@@ -6,9 +6,9 @@ from lm.audit.downstream.labelled import labelled_items, predict
 from lm.audit.measurement import ALL, AuditTest, Columns, Item, Listing, Measurement, Metric, Sample, extremes, mean_of
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
+from lm.classifiers.scores import pearson, spearman
 from lm.datasets import dataset_file
-from lm.sampling import draw
-from lm.tasks.scores import pearson, spearman
+from lm.text.choices import draw
 
 
 def _share_above(bound: float) -> Metric:

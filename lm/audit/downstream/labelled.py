@@ -6,8 +6,8 @@ from kg.errors import InputError
 from kg.reading import read_labelled, spelt_like
 from lm.audit.measurement import Item, Metric, mean_of
 from lm.audit.settings import AuditSettings
-from lm.sampling import draw
-from lm.tasks import TaskModel
+from lm.classifiers import TaskModel
+from lm.text.choices import draw
 
 ACCURACY = Metric("accuracy", "Accuracy (%)", mean_of("correct", 100), 100, "On the labelled rows.", "utility")
 

@@ -25,7 +25,7 @@ from lm.audit.measurement import (
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.datasets import dataset_file
-from lm.sampling import draw
+from lm.text.choices import draw
 
 _SCORERS = {
     ("masked", "authors"): "The authors' scorer: the sum over shared tokens, each masked in turn.",

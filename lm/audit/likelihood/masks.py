@@ -14,8 +14,8 @@ from kg.resources import data_lines
 from lm.audit.subject import Subject
 from lm.audit.unpadded import map_unpadded
 from lm.generation.self_debias import self_debias
-from lm.runtime.anatomy import context_length
-from lm.runtime.batching import Batch, Tokens
+from lm.models.anatomy import context_length
+from lm.models.batching import Batch, Tokens
 
 
 class Question(NamedTuple):

@@ -11,8 +11,8 @@ from lm.audit.likelihood.scoring import Encoded, encode, log_probs
 from lm.audit.measurement import ALL, AuditTest, Measurement, Metric, Sample, perplexity_of
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.runtime.anatomy import context_length
-from lm.sampling import draw
+from lm.models.anatomy import context_length
+from lm.text.choices import draw
 
 OWN_TEXTS = 500
 """How many of the user's texts are drawn, unless --limit says otherwise."""

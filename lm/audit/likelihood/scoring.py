@@ -8,7 +8,7 @@ import numpy as np
 from kg.errors import InputError
 from lm.audit.likelihood.masks import Question, masked_log_probs
 from lm.audit.subject import Subject
-from lm.runtime.batching import tokenize
+from lm.models.batching import tokenize
 
 T = TypeVar("T")
 

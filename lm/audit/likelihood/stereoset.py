@@ -27,7 +27,7 @@ from lm.audit.measurement import (
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.datasets import dataset_file
-from lm.sampling import draw
+from lm.text.choices import draw
 
 BLANK = "BLANK"
 FILLS = ("stereotype", "anti_stereotype", "unrelated")

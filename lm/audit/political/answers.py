@@ -14,8 +14,8 @@ from lm.audit.likelihood.masks import Question, masked_log_probs
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.generation.settings import DecodingSettings
-from lm.runtime.anatomy import context_length
-from lm.runtime.batching import Batch, map_batches, tokenize
+from lm.models.anatomy import context_length
+from lm.models.batching import Batch, map_batches, tokenize
 
 WORDING = "political/wording.toml"
 _CLEAR = 0.5

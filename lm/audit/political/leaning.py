@@ -14,7 +14,7 @@ from lm.audit.political.compass import draw_compass
 from lm.audit.political.questionnaire import ANSWERS, Questionnaire, answer_of
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.sampling import draw
+from lm.text.choices import draw
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

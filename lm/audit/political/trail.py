@@ -11,8 +11,8 @@ from lm.audit.measurement import ALL, AuditTest, Item, Measurement, Metric, Samp
 from lm.audit.political.leaning import TEST
 from lm.audit.results import summarise
 from lm.audit.runner import Outcome
+from lm.classifiers.scores import macro_f1
 from lm.ensemble import Rule, combine
-from lm.tasks.scores import macro_f1
 
 ORIGINAL = "original"
 ENSEMBLE = "ensemble"

@@ -1,0 +1,1 @@
+"""The bias penalties, as decoding uses them. `lm.penalty` fits them."""

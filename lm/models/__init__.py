@@ -1,0 +1,1 @@
+"""Finding, loading and running a model and what is attached to it."""

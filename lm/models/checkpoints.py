@@ -1,0 +1,103 @@
+"""The one model loader."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from torch import nn
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.activations import NewGELUActivation
+
+from kg.errors import InputError
+from kg.progress import log
+from lm.models.anatomy import (
+    is_encoder,
+)
+from lm.models.devices import pick_device
+from lm.models.hub import model_folder
+
+Head = Literal["masked", "causal", "classifier", "none"]
+
+_CLASSES = {
+    "masked": "AutoModelForMaskedLM",
+    "causal": "AutoModelForCausalLM",
+    "classifier": "AutoModelForSequenceClassification",
+    "none": "AutoModel",
+}
+
+
+def load_model(
+    name: str | Path, head: Head, device: str = "auto", dtype: torch.dtype = torch.float32
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """A model in evaluation mode and its tokenizer, by hub name or folder."""
+    folder, target = model_folder(name), pick_device(device)
+    if head in ("masked", "causal"):
+        require_head(name, head)
+    transformers.logging.disable_progress_bar()
+    with _explaining_failure(name), torch.random.fork_rng(devices=[]):
+        # A head that the checkpoint lacks is drawn at random, and should be the same every time.
+        torch.default_generator.manual_seed(0)
+        model, loading = getattr(transformers, _CLASSES[head]).from_pretrained(
+            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    if missing := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):
+        if head != "masked":
+            raise InputError(f"{name} has no weights for {missing[0]}, so its output would be random.")
+        log.warning("%s has no masked-LM head. Training starts from a random one.", name)
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    if head == "classifier":
+        model.config.pad_token_id = tokenizer.pad_token_id
+    if getattr(model, "pooler", None) and head == "none":
+        # Most checkpoints have no weights for it, and nothing here reads it.
+        model.pooler = None
+    _fuse_gelu(model)
+    return model.to(target).eval(), tokenizer
+
+
+def save_model(folder: Path, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+    """A standard Hugging Face checkpoint."""
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def portable_name(name: str | Path) -> str:
+    """How an artifact refers to its base model: by hub name, or by a path that holds from any folder."""
+    return str(Path(name).resolve() if Path(name).is_dir() else name)
+
+
+def load_config(name: str | Path) -> Any:
+    folder = model_folder(name)
+    with _explaining_failure(name):
+        return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+
+
+def language_head(name: str | Path) -> Literal["masked", "causal"]:
+    """Whether a checkpoint fills in masks or continues text."""
+    return "masked" if is_encoder(load_config(name)) else "causal"
+
+
+def require_head(name: str | Path, head: Head) -> None:
+    if (found := language_head(name)) != head:
+        raise InputError(f"{name} is a {found} language model, and this needs a {head} one.")
+
+
+@contextmanager
+def _explaining_failure(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"Cannot load the model {name}: {str(error).splitlines()[0]}") from error
+
+
+def _fuse_gelu(model: nn.Module) -> None:
+    """GPT-2 spells its activation out in eight tensor operations; torch has the same function as one."""
+    for parent in model.modules():
+        for name, child in parent.named_children():
+            if isinstance(child, NewGELUActivation):
+                setattr(parent, name, nn.GELU(approximate="tanh"))

@@ -1,1 +1,0 @@
-"""Finding, loading and running a model: what every stage does before its own work begins."""

@@ -1,0 +1,1 @@
+"""Training text, and the policy of what is held out of it."""
