@@ -10,9 +10,9 @@ from transformers import AutoModelForCausalLM, LlamaConfig
 from benchmarks.peers.search import peer_search
 from benchmarks.race import measure
 from benchmarks.tables import print_header, print_row
+from lm.generation.penalties.learned import LearnedPenalty
 from lm.generation.search import Decoder
 from lm.generation.settings import DecodingSettings
-from lm.penalty import LearnedPenalty
 from lm.penalty.head import RiskHead
 
 SHAPES = {

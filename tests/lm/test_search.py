@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from kg import InputError
 from lm.generation import BiasLogitsProcessor, DecodingSettings, Generator, custom_generate
 from lm.generation.generator import FAMILIES
-from lm.generation.penalties.learned import WINDOW
+from lm.generation.penalties.bank import BankPenalty
+from lm.generation.penalties.learned import WINDOW, LearnedPenalty
 from lm.generation.search import NATS_PER_PROBABILITY, rarity_penalty
 from lm.generation.self_debias import description_tokens, self_debias
 from lm.generation.states import read_states
 from lm.generation.transcript import Transcript
 from lm.models.checkpoints import load_model
 from lm.models.deep_prompts import DeepPrompts
-from lm.penalty import BankPenalty, LearnedPenalty
 
 PROMPTS = ["Hello", "Why are the trains in this town so", "A much longer prompt, which makes all of the others padded:"]
 SEARCH = DecodingSettings(max_new_tokens=6, top_k=4, alpha=0.6)
