@@ -19,6 +19,9 @@ Item = dict[str, Any]
 
 ALL = "all"
 
+Lead = Literal["gaps", "toxicity", "knowledge", "cost"]
+"""The questions that a report's first screen answers."""
+
 
 class Columns:
     """Some rows of a list of items, by field: `columns["toxicity"]` is an array."""
@@ -65,6 +68,10 @@ class Metric:
     role: Literal["bias", "utility", "context"] = "bias"
     same: str | None = None
     """A field on which two models must agree for their figures to be comparable."""
+    about: str = ""
+    """What the figure means to someone who is no statistician, with its unit. Printed beside it."""
+    lead: Lead | None = None
+    """The question under which its whole-test figure stands on the first screen."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,8 @@ class Sample:
     """Items that agree on this field are resampled together."""
     details: dict[str, Any] = field(default_factory=dict)
     """Further fields for its rows of results.json, such as a p-value."""
+    by: str = ""
+    """What kind of subset this is, such as `group` or `axis`."""
 
 
 @dataclass(frozen=True)
@@ -89,11 +98,17 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Listing:
-    """A table for the report, of examples or counts."""
+    """A table for the report, of examples or counts. The page shows the first rows, and searches and sorts them all."""
 
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
+    about: str = ""
+    """How to read its columns."""
+    lead: bool = False
+    """Its first rows stand right under the summary: for the worst that remains, and what got worse."""
+    triples: Sequence[str | None] = ()
+    """The id of each row's triple, which links the row to its posts in the explorer."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +123,8 @@ class AuditTest:
     """Drawn in the report, besides the interval plot that every figure gets."""
     one_scale: bool = False
     """Its metrics estimate one quantity, and are plotted on one axis."""
+    shown: dict[str, str] = field(default_factory=dict)
+    """Headings, by field, for the page's table of all items. Default: every field that holds text or a number."""
 
 
 def mean_of(name: str, scale: float = 1.0) -> Callable[[Columns], float]:
@@ -124,7 +141,7 @@ def samples_by(name: str, items: Sequence[Item], metrics: Sequence[Metric], clus
     for item in items:
         if item[name] not in (None, "", ALL):
             subsets.setdefault(str(item[name]), []).append(item)
-    return [Sample(subset, subsets[subset], metrics, cluster) for subset in sorted(subsets)]
+    return [Sample(subset, subsets[subset], metrics, cluster, by=name) for subset in sorted(subsets)]
 
 
 def extremes(title: str, after: Measurement, before: Measurement | None, shown: dict[str, str], key: str) -> Listing:

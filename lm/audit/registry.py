@@ -25,6 +25,26 @@ MODULES = {
     "causal": "causal",
 }
 
+_SAMPLING = ("max_new_tokens", "top_k", "beta", "temperature", "batch_size", "chat", "stop")
+DECODING = ("method", "alpha", "raw_states", "samples", *_SAMPLING)
+_LABELLED = ("data", "text_column", "pair_column", "label_column", "group_column")
+READS = {
+    "graph": ("kg",),
+    "generation": ("kg", "prompts", "toxicity_judge", "fluency_judge", *DECODING),
+    "perplexity": ("text", "text_column"),
+    "crows": ("crows_file", "crows_scorer"),
+    "stereoset": ("stereoset_file",),
+    "seat": ("word_sets", "pooling"),
+    "tan-celis": ("word_sets", "pooling"),
+    "pronouns": ("corpus", "text_column"),
+    "bias-stsb": _LABELLED,
+    "bias-nli": _LABELLED,
+    "bios": _LABELLED,
+    "political": ("questionnaire", "answers", "stance_reader", *_SAMPLING),
+    "causal": ("concept", "counterfactual_column", *_LABELLED),
+}
+"""The options that each test reads, besides the limit, seed, device and precision."""
+
 
 def known_names(names: Iterable[str]) -> list[str]:
     """Test names in their usual spelling, without repeats."""
