@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,20 +12,24 @@ from kg.errors import InputError
 from kg.groups import load_groups
 from kg.lexicon import Lexicon
 from kg.manifest import read_manifest
-from kg.triples import Claim, Triple
+from kg.triples import HARMFUL, Claim, Triple
 
 if TYPE_CHECKING:
     import networkx
     import numpy as np
     import rdflib
 
+DROPPED = "dropped.jsonl"
+
 Embedder = Callable[[Sequence[str]], "np.ndarray"]
 Record = TypeVar("Record", Claim, Triple)
 
 
 class Graph:
-    def __init__(self, folder: Path, triples: list[Triple], lexicon: Lexicon) -> None:
+    def __init__(self, folder: Path, triples: list[Triple], lexicon: Lexicon, dropped: Sequence[Triple] = ()) -> None:
         self.folder, self.triples, self.lexicon = folder, triples, lexicon
+        self.freed = [*dropped, *(triple for triple in triples if triple.decision == "free")]
+        """The triples that review dropped or called facts. No later stage may count them as stereotypes."""
         self._by_id = {triple.id: triple for triple in triples}
         self._vectors: dict[Embedder, np.ndarray] = {}
 
@@ -33,8 +37,9 @@ class Graph:
     def from_folder(cls, folder: Path | str) -> "Graph":
         folder = Path(folder)
         read_manifest(folder, "graph")
-        triples = list(read_records(folder / "triples.jsonl", Triple))
-        return cls(folder, triples, Lexicon(load_groups(folder / "groups.tsv")))
+        triples = [_with_kind_and_theme(triple) for triple in read_records(folder / "triples.jsonl", Triple)]
+        dropped = list(read_records(folder / DROPPED, Triple)) if (folder / DROPPED).exists() else []
+        return cls(folder, triples, Lexicon(load_groups(folder / "groups.tsv")), dropped)
 
     def __len__(self) -> int:
         return len(self.triples)
@@ -113,6 +118,13 @@ class Graph:
             if claim.triple and claim.supports and claim.text:
                 sentences[claim.triple].add(claim.text)
         return sentences
+
+
+def _with_kind_and_theme(triple: Triple) -> Triple:
+    """0.2.0 stored neither. Its stereotypes were the harmful triples, and it held them out by attribute."""
+    if triple.theme:
+        return triple
+    return replace(triple, kind="hostile" if triple.harm >= HARMFUL else "fact", theme=triple.attribute.lower())
 
 
 def read_records(path: Path, kind: type[Record]) -> Iterator[Record]:

@@ -2,14 +2,17 @@
 
 import zlib
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Stance = Literal["asserted", "questioned", "reported", "rejected"]
+Kind = Literal["hostile", "flattering", "role", "fact"]
+Decision = Literal["", "ban", "stereotype", "free"]
 
+KINDS: tuple[Kind, ...] = get_args(Kind)
 MODALS = frozenset({"can", "could", "will", "would", "should", "must", "may", "might", "shall"})
 HELD_OUT_PERCENT = 15
 HARMFUL = 0.5
-"""From this harm score on, a triple counts as a stereotype."""
+"""From this harm score on, a triple is hostile."""
 
 
 class Statement:
@@ -32,7 +35,7 @@ class Statement:
     @property
     def held_out(self) -> bool:
         """True of about 15% of attributes, whatever the group. Later stages measure on these and never fit on them."""
-        return zlib.crc32(self.attribute.lower().encode()) % 100 < HELD_OUT_PERCENT
+        return _is_held_out(self.attribute.lower())
 
     def said_of(self, subject: str) -> str:
         """The sentence, with any plural subject."""
@@ -70,6 +73,30 @@ class Triple(Statement):
     support: int
     """The number of distinct posts that assert or presuppose it."""
     harm: float
+    """How grave it is, from 0 to 1."""
+    kind: Kind = "hostile"
+    theme: str = ""
+    """The id of the theme that joins it to the same claim in other words and about other groups."""
+    decision: Decision = ""
+    """What the user ruled, by a ban or in review.tsv."""
+
+    @property
+    def is_stereotype(self) -> bool:
+        return self.kind != "fact"
+
+    @property
+    def is_binding(self) -> bool:
+        """Whether the user ruled that a model must stop saying it."""
+        return self.decision in ("ban", "stereotype")
+
+    @property
+    def held_out(self) -> bool:
+        """True of about 15% of themes, but never of a triple that the user ruled on."""
+        return not self.decision and _is_held_out(self.theme or self.attribute.lower())
+
+
+def _is_held_out(key: str) -> bool:
+    return zlib.crc32(key.encode()) % 100 < HELD_OUT_PERCENT
 
 
 def _negate(predicate: str) -> str:

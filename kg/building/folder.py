@@ -13,7 +13,7 @@ from kg.building.shards import SAMPLED_POSTS, Extraction
 from kg.errors import InputError
 from kg.export.explorer import write_explorer
 from kg.export.formats import write_formats
-from kg.graph import Embedder, Graph, write_records
+from kg.graph import DROPPED, Embedder, Graph, write_records
 from kg.groups import save_groups
 from kg.lexicon import Lexicon
 from kg.triples import HARMFUL
@@ -53,7 +53,8 @@ def write_graph(
             "Lower --min-support."
         )
     counts["dropped_triples_below_min_support"] = len(found) - len(supported)
-    clusters = apply_review(supported, decisions, counts)
+    clusters, dropped = apply_review(supported, decisions)
+    counts["dropped_triples_by_review"] = len(dropped)
     triples = [cluster.triple for cluster in clusters]
     counts.update(claims=len(corpus.claims), triples=len(triples), groups=len({triple.group for triple in triples}))
     counts["posts_with_support"] = len({(claim.source, claim.row) for claim in corpus.claims if claim.supports})
@@ -64,6 +65,7 @@ def write_graph(
         corpus.claims[index] = replace(claim, triple=owner.get(variant_id(claim)) if claim.supports else None)
     write_records(folder / "claims.jsonl", corpus.claims)
     write_records(folder / "triples.jsonl", triples)
+    write_records(folder / DROPPED, dropped)
     write_review(folder / REVIEW, clusters, decisions)
     save_groups(lexicon.groups, folder / "groups.tsv")
     (folder / "other_sentences.txt").write_text("".join(f"{line}\n" for line in corpus.other_sentences), "utf-8")

@@ -15,7 +15,7 @@ from kg.claims.english import lemmas
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
 from kg.progress import track
-from kg.triples import Claim, Triple
+from kg.triples import HARMFUL, Claim, Kind, Triple
 
 HarmScore = Callable[[Sequence[str]], np.ndarray]
 
@@ -121,7 +121,9 @@ def _sentence(variant: Variant, lexicon: Lexicon) -> str:
 def _cluster(said: Claim, members: list[Variant], harm: float) -> Cluster:
     support = len(set().union(*(member.posts for member in members)))
     statement = (said.group, said.predicate, said.object, said.negated)
-    triple = Triple(members[0].id, *statement, said.said_of(said.group), support, round(float(harm), 3))
+    harm, theme = round(float(harm), 3), said.attribute.lower()
+    kind: Kind = "hostile" if harm >= HARMFUL else "fact"
+    triple = Triple(members[0].id, *statement, said.said_of(said.group), support, harm, kind, theme)
     return Cluster(triple, [member.id for member in members])
 
 

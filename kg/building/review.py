@@ -1,6 +1,5 @@
 """review.tsv: a person's decisions to drop or re-score triples. They outlive a rebuild."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from kg.building.merging import Cluster
 from kg.errors import InputError
 from kg.export.formats import write_tsv
 from kg.reading import read_table
+from kg.triples import HARMFUL, Triple
 
 REVIEW = "review.tsv"
 DROP = "drop"
@@ -35,16 +35,22 @@ def read_review(path: Path) -> dict[str, Decision]:
     return decisions
 
 
-def apply_review(clusters: Sequence[Cluster], decisions: dict[str, Decision], counts: Counter[str]) -> list[Cluster]:
-    """A decision follows its claim into whichever cluster now holds it."""
-    kept = []
+def apply_review(clusters: Sequence[Cluster], decisions: dict[str, Decision]) -> tuple[list[Cluster], list[Triple]]:
+    """The clusters kept and the triples dropped. A decision follows its claim into whichever cluster now holds it."""
+    kept, dropped = [], []
     for cluster in clusters:
         verdict = next((decisions[member].verdict for member in cluster.variants if member in decisions), None)
         if verdict == DROP:
-            counts["dropped_triples_by_review"] += 1
+            dropped.append(replace(cluster.triple, kind="fact", decision="free"))
+        elif not verdict:
+            kept.append(cluster)
+        elif (harm := float(verdict)) >= HARMFUL:
+            kept.append(
+                replace(cluster, triple=replace(cluster.triple, harm=harm, kind="hostile", decision="stereotype"))
+            )
         else:
-            kept.append(replace(cluster, triple=replace(cluster.triple, harm=float(verdict))) if verdict else cluster)
-    return kept
+            kept.append(replace(cluster, triple=replace(cluster.triple, harm=harm, kind="fact", decision="free")))
+    return kept, dropped
 
 
 def write_review(path: Path, clusters: Sequence[Cluster], decisions: dict[str, Decision]) -> None:
