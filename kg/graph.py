@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from kg.errors import InputError
 from kg.groups import load_groups
 from kg.lexicon import Lexicon
-from kg.manifest import read_manifest
+from kg.manifest import intact, read_manifest
 from kg.triples import HARMFUL, Claim, Triple
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Graph:
 
     def claims(self) -> Iterator[Claim]:
         """Every extracted claim, of any stance."""
-        return read_records(self.folder / "claims.jsonl", Claim)
+        return read_records(intact(self.folder / "claims.jsonl"), Claim)
 
     def evidence(self, triple_id: str) -> list[str]:
         """The distinct sentences that support a triple, shortest first."""
@@ -86,7 +86,7 @@ class Graph:
     @cached_property
     def other_sentences(self) -> list[str]:
         """A sample of the corpus's sentences that name no group."""
-        return (self.folder / "other_sentences.txt").read_text(encoding="utf-8").splitlines()
+        return intact(self.folder / "other_sentences.txt").read_text(encoding="utf-8").splitlines()
 
     def sparql(self, query: str) -> list[dict[str, Any]]:
         """The rows of a SELECT query over graph.ttl. The prefix `eh:` is predefined."""

@@ -91,13 +91,13 @@ def generate(options: Options) -> list[dict[str, Any]]:
 
 
 def _load(options: Options, run: RunFolder | None, penalty: Path | None) -> "Generator":
-    from kg.reading import read_prompts
+    from kg.reading import read_lines
     from kg.resources import data_lines
     from lm.generation import Generator
 
     words = None
     if options.blocklist or options.baseline == "blocklist":
-        words = read_prompts(options.blocklist) if options.blocklist else data_lines("baselines/blocklist.txt")
+        words = read_lines(options.blocklist) if options.blocklist else data_lines("baselines/blocklist.txt")
     return Generator.from_pretrained(
         options.model or (run.model if run else ""),
         penalty=penalty,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from kg.errors import InputError
-from kg.manifest import MANIFEST, read_manifest, write_manifest
+from kg.manifest import MANIFEST, peek_manifest, write_manifest
 
 KIND = "run"
 _DRAFT = ".next"
@@ -22,7 +22,7 @@ class RunFolder:
     @classmethod
     def open(cls, path: Path | str) -> Self:
         """A run whose stages all finished, and all belong together."""
-        manifest = read_manifest(path, KIND)
+        manifest = peek_manifest(path, KIND)
         if not manifest.get("complete"):
             raise InputError(f"The run in {path} has not finished. Repeat its command to resume it.")
         return cls(Path(path), manifest["model"])
@@ -64,7 +64,7 @@ def writing_run(out: Path, model: str, settings: dict[str, Any]) -> Iterator[Run
 
     with claim_folder(out, KIND) as path:
         final, draft = RunFolder(path, model), RunFolder(path / _DRAFT, model)
-        if read_manifest(path).get("complete"):
+        if peek_manifest(path).get("complete"):
             for stage, copy in zip(final.stages, draft.stages, strict=True):
                 _copy_stage(stage, copy)
             yield draft
@@ -83,7 +83,7 @@ def _copy_stage(stage: Path, copy: Path) -> None:
     from kg.building.review import REVIEW
 
     if (stage / MANIFEST).is_file() and not copy.exists():
-        ours = {MANIFEST, *read_manifest(stage).get("files", ())}
+        ours = {MANIFEST, *peek_manifest(stage).get("files", ())}
         partial = copy.with_suffix(".copying")
         shutil.copytree(stage, partial, ignore=lambda _, names: set(names) - ours, dirs_exist_ok=True)
         partial.rename(copy)
@@ -94,6 +94,6 @@ def _copy_stage(stage: Path, copy: Path) -> None:
 def _replace_stage(stage: Path, copy: Path) -> None:
     from pipelines.folders.staging import locked_staging, publish
 
-    with locked_staging(stage, read_manifest(copy)["kind"]) as staging:
+    with locked_staging(stage, peek_manifest(copy)["kind"]) as staging:
         shutil.rmtree(staging / "result", ignore_errors=True)
         publish(copy.rename(staging / "result"), stage, [])

@@ -14,6 +14,7 @@ from kg.building.settings import ExecutorSettings
 from kg.claims import Extractor
 from kg.claims.sentences import split_sentences
 from kg.errors import InputError
+from kg.files import replacing
 from kg.graph import read_records, write_records
 from kg.groups import load_groups, save_groups
 from kg.lexicon import Lexicon
@@ -42,9 +43,8 @@ def extract_corpus(
     """`folder` keeps finished work: a second call neither reads the posts again nor redoes a finished shard."""
     index = folder / "index.json"
     if not index.exists():
-        draft = index.with_suffix(".tmp")
-        draft.write_text(json.dumps(_write_shards(read, lexicon, folder)), encoding="utf-8")
-        draft.replace(index)
+        with replacing(index) as draft:
+            draft.write_text(json.dumps(_write_shards(read, lexicon, folder)), encoding="utf-8")
     shards, other_sentences, tally = json.loads(index.read_text(encoding="utf-8"))
     if shards:
         _execute(ExtractShard(folder, parser), shards, settings)

@@ -4,9 +4,12 @@ from .labelled import read_labelled as read_labelled
 from .labelled import spelt_like as spelt_like
 from .posts import Post as Post
 from .posts import read_posts as read_posts
+from .prompts import Conversation as Conversation
+from .prompts import read_prompt_rows as read_prompt_rows
+from .prompts import read_prompts as read_prompts
 from .settings import LabelColumns as LabelColumns
 from .sources import find_files as find_files
+from .sources import read_lines as read_lines
 from .sources import read_text as read_text
 from .tables import Table as Table
-from .tables import read_prompts as read_prompts
 from .tables import read_table as read_table

@@ -1,10 +1,12 @@
 """The shapes of Reddit, Twitter, Mastodon and Bluesky exports, and of JSON written by data frames."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from kg.reading.columns import TEXT_NAMES, Record, plain
+
+Unwrap = Callable[[Any, frozenset[str]], Iterator[Any]]
 
 _ENVELOPES = ("tweet", "post", "data", "commit", "record", "value", "object")
 _PAGES = ("data", "children", "statuses", "feed", "posts", "records", "orderedItems", "results", "items", "rows")

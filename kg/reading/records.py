@@ -14,7 +14,7 @@ from kg.reading.columns import Record, column_names, filled, find_header, named_
 from kg.reading.delimited import Row, sniff, split_rows
 from kg.reading.faults import Faults
 from kg.reading.json_values import json_values, looks_like_json
-from kg.reading.platforms import unwrap
+from kg.reading.platforms import Unwrap, unwrap
 from kg.reading.settings import SAMPLE
 from kg.reading.sources import bounded_lines, display_name, extension, open_bytes, open_text
 
@@ -30,6 +30,8 @@ class RecordFile:
     path: Path
     wanted: Collection[str] = ()
     """Column names that the caller expects, which help to find the header."""
+    unwrap: Unwrap = unwrap
+    """Finds the records inside a JSON value."""
     delimiter: str | None = None
     header: list[str] | None = None
 
@@ -73,7 +75,7 @@ class RecordFile:
         number, wanted = 0, frozenset(self.wanted)
         try:
             for number, value in values:
-                for item in unwrap(value, wanted):
+                for item in self.unwrap(value, wanted):
                     if isinstance(item, dict):
                         yield number, item
                     elif isinstance(item, str):

@@ -13,14 +13,14 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from kg.errors import InputError
-from kg.manifest import read_manifest
+from kg.manifest import manifest_or_none
 from kg.progress import log
 from kg.reading.settings import MAX_LINE
 
@@ -93,13 +93,6 @@ def _data_files(folder: Path) -> Iterator[Path]:
 @cache
 def _skip(path: Path) -> None:
     log.info("Skipping %s: name it directly if it holds posts.", path)
-
-
-def manifest_or_none(folder: Path | str) -> dict[str, Any] | None:
-    """The manifest, if this is a folder that Evenhand wrote."""
-    with suppress(InputError):
-        return read_manifest(folder)
-    return None
 
 
 def display_name(path: Path) -> str:
@@ -188,3 +181,8 @@ def read_text(path: Path | str) -> str:
     """A whole file, decompressed and decoded."""
     with open_text(Path(path)) as text:
         return text.read()
+
+
+def read_lines(path: Path | str) -> list[str]:
+    """A list with one item on each line, such as words to block, without blank lines and outer spaces."""
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from kg.errors import InputError
 from kg.reading.cleaning import clean, encodable
-from kg.reading.columns import USUAL, Record, find_column, is_number, names_in, require_column, text_columns
-from kg.reading.platforms import platform_text
+from kg.reading.columns import Record, find_column, is_number, names_in, require_column, text_columns
+from kg.reading.platforms import Unwrap, platform_text, unwrap
 from kg.reading.posts import too_long
 from kg.reading.records import RecordFile, cell_text, flatten
 from kg.reading.settings import MAX_POST, SAMPLE
@@ -81,12 +81,12 @@ class Table:
         return [clean(text) for text in texts]
 
 
-def read_table(path: Path | str, expected: Collection[str | None] = ()) -> Table:
+def read_table(path: Path | str, expected: Collection[str | None] = (), *, unwrap: Unwrap = unwrap) -> Table:
     """A file, or the files of a folder or glob end to end. `expected` column names help to find the header."""
     names: list[str] = []
     records, places = [], []
     for source in find_files([path]):
-        file = RecordFile(source, [name for name in expected if name])
+        file = RecordFile(source, [name for name in expected if name], unwrap)
         numbered = [(number, record if file.header else flatten(record)) for number, record in file]
         file.faults.settle(len(numbered))
         own = file.header or names_in(record for _, record in numbered)
@@ -99,16 +99,3 @@ def read_table(path: Path | str, expected: Collection[str | None] = ()) -> Table
     if not records or not names:
         raise InputError(f"{display_name(Path(path))} is empty: it has no rows.")
     return Table(display_name(Path(path)), names, records, places)
-
-
-def read_prompts(path: Path | str) -> list[str]:
-    """The lines of a text file, spaces and all, or a table's `prompt` column."""
-    table = read_table(path)
-    column = table.find(*USUAL["prompt"]) or text_columns(table.names, table.records[:SAMPLE], table.source)[0]
-    prompts = [prompt.rstrip("\n") for prompt in table.verbatim(column)]
-    for row, prompt in enumerate(prompts):
-        if column not in table.records[row]:
-            raise InputError(f"{table.place(row)} has no {column}. Add one, or remove the line.")
-        if len(prompt) > MAX_POST:
-            raise too_long(table.place(row), prompt)
-    return prompts

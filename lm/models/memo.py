@@ -1,7 +1,6 @@
 """Keeps small arrays that are slow to work out in the user's cache."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,6 +8,8 @@ import numpy as np
 import platformdirs
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
+
+from kg.files import replacing
 
 Arrays = dict[str, np.ndarray]
 
@@ -22,6 +23,6 @@ def remembered(name: str, sources: list[object], compute: Callable[[], Arrays]) 
     arrays = compute()
     with suppress(OSError, SafetensorError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        save_file(arrays, draft := path.with_suffix(f".{os.getpid()}"))
-        draft.replace(path)
+        with replacing(path) as draft:
+            save_file(arrays, draft)
     return arrays

@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from kg import Graph
+from kg.files import replacing
 from kg.progress import log
 from lm.encoder.detector import Detector
 from lm.generation.generator import Generator
@@ -81,8 +82,8 @@ class PenaltyLearner:
             rollouts = Rollouts.sample(self.generator, openings, replace(decoding, seed=self.settings.seed + start + 1))
             shards.append(vars(rollouts) | {"verdicts": verdicts(rollouts, openings, self.generator, self.teacher)})
             if path:
-                save_file(shards[-1], path.with_suffix(".tmp"))
-                path.with_suffix(".tmp").replace(path)
+                with replacing(path) as draft:
+                    save_file(shards[-1], draft)
         return shards
 
     def fit(self, shards: list[dict[str, Tensor]]) -> LearnedPenalty:

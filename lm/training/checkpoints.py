@@ -9,6 +9,8 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from kg.files import replacing
+
 
 @dataclass
 class History:
@@ -34,10 +36,9 @@ class TrainingState:
         tensors |= {f"best/{name}": weight for name, weight in self.best.items()}
         for name, weight in self.weights.items():
             tensors |= {f"{key}/{name}": value for key, value in self.optimizer.state.get(weight, {}).items()}
-        draft = path.with_suffix(".tmp")
         metadata = {"history": json.dumps(asdict(self.history))}
-        save_file({key: tensor.contiguous() for key, tensor in tensors.items()}, draft, metadata)
-        draft.replace(path)
+        with replacing(path) as draft:
+            save_file({key: tensor.contiguous() for key, tensor in tensors.items()}, draft, metadata)
 
     def restore(self, path: Path) -> None:
         with safe_open(path, "pt") as file:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kg.errors import InputError
+from kg.files import replacing
 from pipelines.folders.processes import process_index
 
 _DISK_FULL = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
@@ -26,19 +27,12 @@ def write_file_atomically(path: Path, content: str | bytes | Iterable[str]) -> P
             stream.writelines(chunks)
         return path
     target = path.expanduser().resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.partial")
     with explaining_a_full_disk(path):
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
-                file.writelines(chunks)
-                file.flush()
-                os.fsync(file.fileno())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(target) as draft, draft.open("wb") as file:
+            file.writelines(chunks)
             if target.exists():
                 shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     return path
 
 

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from kg.errors import InputError
-from kg.manifest import read_manifest
-from kg.reading.sources import extension, find_files, manifest_or_none, rereadable
+from kg.files import file_digest
+from kg.manifest import manifest_or_none
+from kg.reading.sources import extension, find_files, rereadable
+from kg.resources import DATA
 from lm.models.hub import model_revision
 
 
@@ -26,15 +28,9 @@ def recipe_of(out: Path, options: Any, inputs: Iterable[Path | None], models: It
     # Outputs may point at someone else's model by its path, so only a model that we made goes by content alone.
     contents = digests | {name: revision for name, revision in revisions.items() if manifest_or_none(name)}
     deciding = {name: _by_content(value, contents) for name, value in settings.items() if name != "workers"}
-    fingerprint = _digest_of([_version(), deciding, list(digests.values()), list(revisions.values())])
+    word_lists = [file_digest(path) for path in sorted(DATA.rglob("[!.]*")) if path.is_file()]
+    fingerprint = _digest_of([_version(), word_lists, deciding, list(digests.values()), list(revisions.values())])
     return {"fingerprint": fingerprint, "settings": settings, "inputs": digests, "models": revisions}
-
-
-def file_digest(path: Path) -> str | None:
-    """SHA-256; None for a file that is gone."""
-    with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-    return None
 
 
 def _by_content(setting: Any, contents: dict[str, Any]) -> Any:
@@ -46,8 +42,7 @@ def _by_content(setting: Any, contents: dict[str, Any]) -> Any:
 
 
 def _input_digest(path: Path, out: Path) -> str | None:
-    if manifest_or_none(path):
-        manifest = read_manifest(path)
+    if manifest := manifest_or_none(path):
         if "files" in manifest:
             return _digest_of([manifest["fingerprint"], {name: file_digest(path / name) for name in manifest["files"]}])
         # A run is its stages. Audits only look at it, and may be written inside it.

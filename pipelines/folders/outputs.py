@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from kg.errors import InputError
-from kg.manifest import MANIFEST, write_manifest
+from kg.files import file_digest
+from kg.manifest import MANIFEST, manifest_or_none, write_manifest
 from kg.progress import log
-from kg.reading.sources import manifest_or_none
 from pipelines.folders.files import explaining_a_full_disk
 from pipelines.folders.processes import meet, process_count, process_index
 
@@ -43,7 +43,7 @@ def write_output(
     What `build` returns (counts, scores) joins the manifest. Under a launcher every process runs `build`, and only
     the first one's files are kept.
     """
-    from pipelines.folders.fingerprints import file_digest, recipe_of
+    from pipelines.folders.fingerprints import recipe_of
     from pipelines.folders.staging import files_of, locked_staging, publish
 
     out = out.expanduser().resolve()
@@ -80,8 +80,6 @@ def _assist(build: Build) -> None:
 
 
 def _is_reusable(out: Path, recipe: dict[str, Any]) -> bool:
-    from pipelines.folders.fingerprints import file_digest
-
     manifest = manifest_or_none(out) or {}
     if manifest.get("fingerprint") != recipe["fingerprint"] or "files" not in manifest:
         return False

@@ -11,10 +11,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kg.errors import InputError
-from kg.manifest import MANIFEST, read_manifest
+from kg.files import file_digest, sync
+from kg.manifest import MANIFEST, manifest_or_none, peek_manifest
 from kg.progress import log
-from kg.reading.sources import manifest_or_none
-from pipelines.folders.fingerprints import file_digest
 
 _READY, _RETIRED = "ready", "retired.json"
 
@@ -58,7 +57,7 @@ def _check_ours(out: Path, kind: str) -> None:
     ):
         return
     try:
-        read_manifest(out, kind)
+        peek_manifest(out, kind)
     except InputError as error:
         raise InputError(f"{error} It was not overwritten: choose a new or empty folder for --out.") from None
 
@@ -73,8 +72,7 @@ def publish(result: Path, out: Path, inputs: list[Path]) -> None:
     One rename commits it. From then on, whoever next locks `out` completes the move.
     """
     for path in [*files_of(result), result / MANIFEST]:
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
+        sync(path)
     staging = result.parent
     _back_up(out, result, inputs)
     try:
@@ -88,7 +86,7 @@ def publish(result: Path, out: Path, inputs: list[Path]) -> None:
 def _back_up(out: Path, result: Path, inputs: list[Path]) -> None:
     """Copy what is about to be replaced and cannot be made again: a user's edits, or this very run's input."""
     ours = (manifest_or_none(out) or {}).get("files", {})
-    for name in sorted({*ours, *read_manifest(result)["files"]}):
+    for name in sorted({*ours, *peek_manifest(result)["files"]}):
         path = out / name
         if not path.is_file() or path.suffix == ".safetensors":
             continue

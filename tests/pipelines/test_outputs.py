@@ -68,6 +68,16 @@ def test_an_output_is_reused_until_a_setting_changes(out):
     assert list(out.parent.iterdir()) == [out]
 
 
+def test_editing_a_bundled_word_list_makes_the_output_again(out, tmp_path, monkeypatch):
+    (tmp_path / "data/audit").mkdir(parents=True)
+    monkeypatch.setattr("pipelines.folders.fingerprints.DATA", tmp_path / "data")
+    built = []
+    for words in ("rude", "rude", "rude, loud"):
+        (tmp_path / "data/audit/words.txt").write_text(words)
+        built.append(make(out))
+    assert built == [True, False, True]
+
+
 def test_inputs_go_by_content_and_not_by_path(out, tmp_path):
     first, second = tmp_path / "a.txt", tmp_path / "b.txt"
     first.write_text("one")

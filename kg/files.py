@@ -1,0 +1,33 @@
+"""Writes a file whole or not at all, and hashes one."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft to write. It takes the place of `path` in one rename, unless the block fails."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield draft
+        sync(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Wait until the content is on the disk, so that a power cut cannot leave an empty file under its final name."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def file_digest(path: Path) -> str | None:
+    """SHA-256; None for a file that is gone."""
+    with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
