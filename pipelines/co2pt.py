@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from kg.errors import InputError
-from lm.classifiers.settings import Co2ptSettings
+from lm.co2pt.settings import Co2ptSettings
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.folders.scores import show_scores
 from pipelines.plumbing.command import command
@@ -39,7 +39,7 @@ def _task_prompts(options: Options, work: Workspace) -> dict[str, Any]:
         raise InputError(f"--task {options.task} needs labelled texts. Give them with --train.")
     task, test = read_task(options.task, options.train, options, options.seed)
 
-    from lm.classifiers.training import tune_prompts
+    from lm.co2pt.tasks import tune_prompts
     from pipelines.folders.plots import save_history
 
     model, history = tune_prompts(options.model, task, options, work.checkpoints)

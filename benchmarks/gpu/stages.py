@@ -13,9 +13,11 @@ import transformers
 from benchmarks.tables import print_table
 from kg import Graph
 from kg.reading import Labelled
-from lm.classifiers.settings import Co2ptSettings, FinetuneSettings
-from lm.classifiers.training import TaskData, fine_tune, tune_prompts
+from lm.classifiers.settings import FinetuneSettings
+from lm.classifiers.training import TaskData, fine_tune
 from lm.co2pt.generators import LanguageData, tune_language_prompts
+from lm.co2pt.settings import Co2ptSettings
+from lm.co2pt.tasks import tune_prompts
 from lm.encoder.awareness import train_awareness
 from lm.encoder.debiasing import train_debiased
 from lm.encoder.detector import Detector

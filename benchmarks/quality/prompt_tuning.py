@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from benchmarks.public_text import write_csv
 from benchmarks.tables import print_header, print_row
 from kg.reading import read_labelled, read_table, read_text
-from lm.classifiers.nli import with_unstated_genders
+from lm.co2pt.nli import with_unstated_genders
 from lm.datasets import dataset_file
 from lm.text.choices import some
 from pipelines.audit import audit

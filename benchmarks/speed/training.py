@@ -11,8 +11,10 @@ from benchmarks.public_text import write_csv
 from benchmarks.race import Race, cli
 from kg.reading import Labelled, read_labelled, read_table
 from lm.classifiers.examples import subset
-from lm.classifiers.settings import Co2ptSettings, FinetuneSettings
-from lm.classifiers.training import TaskData, fine_tune, tune_prompts
+from lm.classifiers.settings import FinetuneSettings
+from lm.classifiers.training import TaskData, fine_tune
+from lm.co2pt.settings import Co2ptSettings
+from lm.co2pt.tasks import tune_prompts
 from lm.datasets import dataset_file
 from lm.models.checkpoints import load_model
 from lm.settings import ENCODER, Precision

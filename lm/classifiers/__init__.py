@@ -1,4 +1,4 @@
-"""Downstream tasks, by deep prompts (Co2PT) or by fine-tuning. `__init__.pyi` lists the API."""
+"""Classifiers and regressors: the model, its examples and fine-tuning. `__init__.pyi` lists the API."""
 
 import lazy_loader
 

@@ -13,9 +13,9 @@ from transformers import PreTrainedModel
 from kg import Graph, Lexicon
 from kg.errors import InputError
 from lm.classifiers.examples import require_swaps
-from lm.classifiers.objective import pair_loss
-from lm.classifiers.settings import Co2ptSettings
 from lm.co2pt.first_prompts import quiet_prompts
+from lm.co2pt.settings import Co2ptSettings
+from lm.co2pt.tasks import pair_loss
 from lm.counterfactuals import counterfactuals
 from lm.models.anatomy import context_length, precise_head, without_dropout
 from lm.models.batching import Batch, Tokens, pad_tokens, pool, spread_positions, tokenize

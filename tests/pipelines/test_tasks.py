@@ -11,10 +11,11 @@ from sklearn.metrics import f1_score
 from kg import InputError
 from kg.reading import Labelled, read_labelled
 from lm.classifiers import TaskModel
-from lm.classifiers.nli import with_unstated_genders
 from lm.classifiers.scores import macro_f1
-from lm.classifiers.settings import Co2ptSettings
-from lm.classifiers.training import TaskData, tune_prompts
+from lm.classifiers.training import TaskData
+from lm.co2pt.nli import with_unstated_genders
+from lm.co2pt.settings import Co2ptSettings
+from lm.co2pt.tasks import tune_prompts
 from lm.erasure import ErasedEncoder, Eraser, probe_accuracy
 from lm.models.checkpoints import load_model
 from pipelines.co2pt import co2pt

@@ -22,7 +22,7 @@ from lm.audit.measurement import (
 )
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.classifiers.nli import CLASSES
+from lm.co2pt.nli import CLASSES
 from lm.counterfactuals import gender_of
 from lm.datasets import dataset_file, dataset_files
 from lm.text.choices import draw

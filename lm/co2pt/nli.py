@@ -4,7 +4,7 @@ import random
 from dataclasses import replace
 
 from kg.reading import Labelled
-from lm.classifiers.settings import Co2ptSettings
+from lm.co2pt.settings import Co2ptSettings
 from lm.counterfactuals import counterfactuals, gender_of, genderless_nouns, without_gender
 
 CLASSES = ("entailment", "neutral", "contradiction")
