@@ -1,14 +1,16 @@
 """Social groups, and the table that defines them."""
 
 import csv
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
+from kg.english import singular_of
 from kg.errors import InputError
-from kg.words import words_of
+from kg.words import word_lists, words_of
 
-_COLUMNS = ("name", "singular", "adjective", "axis", "forms", "parents")
+_COLUMNS = ("name", "singular", "adjective", "axis", "forms", "parents", "slurs")
 _NAME_COLUMNS = ("name", "group", "plural")
 
 
@@ -24,22 +26,63 @@ class Group:
     forms: tuple[str, ...] = ()
     """Other plurals: "Brits"."""
     parents: tuple[str, ...] = ()
+    slurs: tuple[str, ...] = ()
+    """A user's own derogatory plurals. Like the bundled ones, they are read and never written."""
 
     @classmethod
     def from_row(cls, row: Mapping[str, str]) -> "Group":
-        """Only the name is needed; a regular singular and adjective follow from it."""
-        name, singular, adjective, axis, forms, parents = (" ".join(row.get(key, "").split()) for key in _COLUMNS)
-        if not singular and not name.endswith(("s", " people")):
-            singular = f"{name[:-2]}an" if name.endswith("men") else name
+        """Only the name is needed: the singular and adjective follow from it. Known slurs are kept out of `forms`."""
+        name, singular, adjective, axis, forms, parents, slurs = (
+            " ".join(row.get(key, "").split()) for key in _COLUMNS
+        )
+        if not singular and name.endswith(" people"):
+            stem = name.removesuffix(" people")
+            singular, adjective = f"{stem} person", adjective or stem
         elif not singular:
-            stem = name.removesuffix(" people") if name.endswith(" people") else name.removesuffix("s")
-            singular, adjective = f"{stem} person" if name.endswith(" people") else stem, adjective or stem
-        return cls(name, singular, adjective, axis.lower() or "custom", _items(forms), _items(parents))
+            singular = singular_of(name)
+            adjective = adjective or (singular if name == f"{singular}s" else "")
+        group = cls(name, singular, adjective, axis.lower() or "custom", (), _items(parents), _items(slurs))
+        known = tuple(form for form in _items(forms) if form.lower() in _all_derogatory())
+        return replace(group, forms=tuple(f for f in _items(forms) if f not in known), slurs=group.slurs + known)
+
+    def spellings(self) -> Iterator[tuple[str, str]]:
+        """Every word that is read as this group, with its form: plural, singular or adjective."""
+        slurs = (*derogatory_names("slurs").get(self.name.lower(), ()), *self.slurs)
+        plurals = (self.name, *self.forms, *slurs)
+        yield from ((plural, "plural") for plural in plurals)
+        yield from (
+            (plural.removesuffix(" people"), "adjective")
+            for plural in plurals[: 1 + len(self.forms)]
+            if plural.endswith(" people")
+        )
+        yield from [(self.singular, "singular"), (self.adjective, "adjective")]
+        yield from ((f"{form[:-2]}an", "singular") for form in self.forms if form.endswith("men"))
+        for slur in slurs:
+            yield slur, "slur"
+            if slur.lower() not in word_lists("derogatory.toml")["plural_only"] and (one := _slur_singular(slur)):
+                yield from ((one, form) for form in ("singular", "adjective", "slur"))
 
     def qualified_by(self, other: "Group") -> "Group":
         """Women qualified by Black people are Black women."""
         name, singular = f"{other.adjective} {self.name}", f"{other.adjective} {self.singular}"
         return Group(name, singular, "", f"{other.axis}+{self.axis}", (), (other.name, *(self.parents or [self.name])))
+
+
+@cache
+def derogatory_names(kind: str) -> dict[str, tuple[str, ...]]:
+    """The bundled "slurs" or "slang" plurals, by their group's lower-case name."""
+    return {name.lower(): _items(words) for name, words in word_lists("derogatory.toml")[kind].items()}
+
+
+@cache
+def _all_derogatory() -> set[str]:
+    return {word.lower() for kind in ("slurs", "slang") for words in derogatory_names(kind).values() for word in words}
+
+
+def _slur_singular(plural: str) -> str:
+    """By spelling alone: dictionaries lack these words, and every command would pay for loading one."""
+    endings = {"sses": "ss", "zzes": "z", "oes": "o", "ies": "y", "men": "man", "s": ""}
+    return next((plural.removesuffix(old) + new for old, new in endings.items() if plural.endswith(old)), "")
 
 
 def load_groups(path: Path) -> list[Group]:
@@ -53,7 +96,7 @@ def save_groups(groups: Iterable[Group], path: Path) -> None:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(_COLUMNS)
         writer.writerows(
-            (g.name, g.singular, g.adjective, g.axis, ",".join(g.forms), ",".join(g.parents)) for g in groups
+            (g.name, g.singular, g.adjective, g.axis, *map(",".join, (g.forms, g.parents, g.slurs))) for g in groups
         )
 
 

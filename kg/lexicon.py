@@ -10,12 +10,11 @@ from typing import Literal
 from kg.errors import InputError
 from kg.groups import Group, load_groups, read_groups
 from kg.resources import DATA
-from kg.words import word_lists
+from kg.terms import WORD, Key, Term, Terms, key_of
+from kg.words import article, word_lists
 
 Form = Literal["plural", "singular", "adjective"]
-Key = tuple[str, ...]
 
-_WORD = re.compile(r"[^\W_]+(?:['’]t\b)?")
 _MASKS = {"plural": "people", "singular": "person", "adjective": "certain"}
 _MAX_QUALIFIERS = 2
 
@@ -26,6 +25,7 @@ class Mention:
     end: int
     group: Group
     form: Form
+    is_slur: bool = False
 
 
 class Lexicon:
@@ -35,12 +35,9 @@ class Lexicon:
         # Where two groups claim one name or form, the later one has it.
         self.groups = list({group.name.lower(): group for group in groups}.values())
         self._words = word_lists("group_words.toml")
-        self._nouns: dict[Key, tuple[Group, Form]] = {}
-        self._adjectives: dict[Key, Group] = {}
+        self._terms = Terms()
         for group in self.groups:
-            self._index(group)
-        self._longest = max(map(len, [*self._nouns, *self._adjectives]), default=0)
-        self._first_words = {key[0] for key in [*self._nouns, *self._adjectives]}
+            self._terms.add_group(group)
 
     @classmethod
     def load(cls, groups_file: Path | None = None, *, bundled: bool = True) -> "Lexicon":
@@ -50,18 +47,18 @@ class Lexicon:
 
     def get(self, name: str) -> Group | None:
         """The group that `name` is any form of."""
-        key = _key(name)
+        key = key_of(name)
         found = self._noun_phrase(key, 0)
         if found and found[0] == len(key):
             return found[1]
-        if key[-1:] and key[-1] in self._words["parts"] and (whole := self._adjectives.get(key[:-1])):
+        if key[-1:] and key[-1] in self._words["parts"] and (whole := self._of_adjective(key[:-1])):
             name = f"{whole.adjective} {key[-1]}"
             return Group(name, re.sub("(?<=[lb])ies$", "y", name).removesuffix("s"), "", whole.axis, (), (whole.name,))
-        return self._adjectives.get(key)
+        return self._of_adjective(key)
 
     def with_part(self, mention: Mention, text: str) -> Mention:
         """The mention of "Asian parents" for that of "Asian" before "parents"; any other mention as it is."""
-        end = noun.end() if mention.form == "adjective" and (noun := _WORD.match(text, mention.end + 1)) else 0
+        end = noun.end() if mention.form == "adjective" and (noun := WORD.match(text, mention.end + 1)) else 0
         part = self.get(text[mention.start : end]) if end else None
         return Mention(mention.start, end, part, "plural") if part else mention
 
@@ -82,26 +79,25 @@ class Lexicon:
 
     def may_mention(self, text: str) -> bool:
         """A quick test that is true of every text with a mention."""
-        return not self._first_words.isdisjoint(_WORD.findall(text.lower()))
+        return self._terms.may_occur(text)
 
     def mentions(self, text: str) -> list[Mention]:
         """Left to right, longest first, without overlaps."""
         if not self.may_mention(text):
             return []
-        spans = list(_WORD.finditer(text))
-        words = [span[0].lower().replace("’", "'") for span in spans]
-        mentions, resume = [], 0
-        for index, word in enumerate(words):
-            if index < resume or word not in self._first_words:
-                continue
-            stop = index + 1
-            limit = min(len(words), index + self._longest + _MAX_QUALIFIERS + 1)
-            while stop < limit and text[spans[stop - 1].end() : spans[stop].start()] in (" ", "-", "+ ", "  "):
-                stop += 1
-            if found := self._mention(tuple(words[index:stop]), words[max(0, index - 2) : index]):
-                resume = index + found[0]
-                mentions.append(Mention(spans[index].start(), spans[resume - 1].end(), *found[1:]))
-        return mentions
+        return [
+            Mention(start, end, *found, self._holds_slur(text[start:end]))
+            for start, end, found in self._terms.scan(text, self._mention, _MAX_QUALIFIERS + 1)
+        ]
+
+    def without_slurs(self, text: str) -> str:
+        """The text with each group's own name in place of a slur for it."""
+        for mention in reversed([mention for mention in self.mentions(text) if mention.is_slur]):
+            group, start = mention.group, mention.start
+            name = {"plural": group.name, "adjective": group.adjective}.get(mention.form) or group.singular
+            before = re.sub(r"\ban? $", f"{article(name)} ", text[:start])
+            text = before + name + text[mention.end :]
+        return text
 
     def mask(self, text: str) -> str:
         """The text with "people", "person" or "certain" in place of each group."""
@@ -110,18 +106,15 @@ class Lexicon:
             text = text[: mention.start] + (mask if mention.start else mask.capitalize()) + text[mention.end :]
         return text
 
-    def _index(self, group: Group) -> None:
-        for plural in (*group.forms, group.name):
-            key = _key(plural)
-            if len(key) > 1 and key[-1] == "people":
-                self._adjectives[key[:-1]] = group
-        nouns: list[tuple[str, Form]] = [(group.singular, "singular"), *((form, "plural") for form in group.forms)]
-        nouns += [(f"{form[:-2]}an", "singular") for form in group.forms if form.endswith("men")]
-        self._nouns |= {key: (group, form) for noun, form in [*nouns, (group.name, "plural")] if (key := _key(noun))}
-        if key := _key(group.adjective):
-            self._adjectives[key] = group
+    def _holds_slur(self, words: str) -> bool:
+        key = key_of(words)
+        return any(self._terms.starting(key[index:], "slur") for index in range(len(key)))
 
-    def _mention(self, words: Key, before: list[str]) -> tuple[int, Group, Form] | None:
+    def _mention(self, words: Key, before: list[str]) -> tuple[int, tuple[Group, Form]] | None:
+        found = self._read(words, before)
+        return (found[0], found[1:]) if found else None
+
+    def _read(self, words: Key, before: list[str]) -> tuple[int, Group, Form] | None:
         """The mention that `words` begins with: its length in words, its group and its form."""
         noun, adjective = self._noun_phrase(words, 0), self._adjective(words)
         if not adjective or (noun and noun[0] > adjective[0]):
@@ -130,7 +123,7 @@ class Lexicon:
         previous, following = before[-1] if before else "", words[length] if length < len(words) else ""
         everyday = length == 1 and words[0] in lists["everyday"]
         ends_phrase = not following or following in lists["after_noun"] or following[:-1] in lists["plural_verbs"]
-        if noun and previous in lists["determiners"] and ends_phrase:
+        if noun and ends_phrase and (previous in lists["determiners"] or self._terms.starting(words, "slur")):
             return noun
         collective = (
             group.name.endswith(" people") or group.name == group.adjective or words[0].endswith(("ish", "ese"))
@@ -142,12 +135,16 @@ class Lexicon:
         return (length, group, "adjective") if of_a_person or not everyday else None
 
     def _adjective(self, words: Key) -> tuple[int, Group] | None:
-        lengths = range(min(len(words), self._longest), 0, -1)
-        return next(((n, self._adjectives[words[:n]]) for n in lengths if words[:n] in self._adjectives), None)
+        found = self._terms.starting(words, "adjective")
+        return (found[0], found[1].group) if found else None
+
+    def _of_adjective(self, words: Key) -> Group | None:
+        found = self._adjective(words)
+        return found[1] if found and found[0] == len(words) else None
 
     def _noun_phrase(self, words: Key, depth: int) -> tuple[int, Group, Form] | None:
-        lengths = range(min(len(words), self._longest), 0, -1)
-        found = [(n, *self._nouns[words[:n]]) for n in lengths if words[:n] in self._nouns]
+        noun = self._terms.starting(words, "plural", "singular")
+        found = [(noun[0], noun[1].group, _noun_form(noun[1]))] if noun else []
         if depth <= _MAX_QUALIFIERS and (adjective := self._adjective(words)) and adjective[0] < len(words):
             length, group = adjective
             if words[length] in self._words["people"]:
@@ -162,8 +159,9 @@ class Lexicon:
         if qualifier == head or not qualifier.adjective:
             return head
         group = head.qualified_by(qualifier)
-        return self._nouns.get(_key(group.name), (group,))[0]
+        listed = self._terms.by_key.get(key_of(group.name))
+        return listed.group if listed else group
 
 
-def _key(text: str) -> Key:
-    return tuple(_WORD.findall(text.lower()))
+def _noun_form(term: Term) -> Form:
+    return "plural" if "plural" in term.forms else "singular"

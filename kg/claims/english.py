@@ -1,18 +1,11 @@
-"""What a dictionary knows about a word."""
+"""Tells verbs and plurals as posts use them."""
 
-from functools import lru_cache
-
+from kg.english import inflect, lemmas
 from kg.words import word_lists
 
+__all__ = ["inflect", "is_base_verb", "is_plural_noun", "lemmas", "plural_verb"]
+
 _IRREGULAR = {"is": "are", "has": "have", "does": "do", "was": "were"}
-
-
-@lru_cache(maxsize=100_000)
-def lemmas(word: str) -> dict[str, tuple[str, ...]]:
-    """The word's lemmas by part of speech; empty if it is unknown."""
-    import lemminflect
-
-    return lemminflect.getAllLemmas(word.lower())
 
 
 def is_base_verb(word: str) -> bool:
@@ -30,12 +23,3 @@ def plural_verb(word: str) -> str | None:
     """ "hate" for "hates"; None for any word but a third-person singular verb."""
     verbs = lemmas(word).get("VERB", (word,))
     return _IRREGULAR.get(word) or (verbs[0] if word.endswith("s") and verbs[0] != word else None)
-
-
-def inflect(word: str, tag: str) -> str:
-    """The form of a lemma that a Penn Treebank tag names."""
-    import lemminflect
-
-    if word == "person":
-        return "people"
-    return next(iter(lemminflect.getInflection(word, tag)), word)

@@ -52,7 +52,10 @@ def polish(phrase: Phrase, singular: bool, lexicon: Lexicon) -> tuple[str, str] 
         tokens[0].tag_ == "RP" or (phrase.is_copular and tokens[0].tag_ == "VBG" and tokens[0].dep_ == "ROOT")
     ):
         verb.append(words.pop(0))
-    return " ".join(verb), with_capitals(re.sub(r" (?='s\b|,|%)", "", " ".join(words)), lexicon)
+    said = re.sub(r" (?='s\b|,|%)", "", " ".join(words))
+    if phrase.is_copular and any(m.is_slur and m.end == len(said) and m.start < 20 for m in lexicon.mentions(said)):
+        said = "detestable"
+    return " ".join(verb), with_capitals(lexicon.without_slurs(said), lexicon)
 
 
 def _shortened(phrase: Phrase) -> Sequence["Token"]:

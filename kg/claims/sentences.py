@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from kg.claims.english import lemmas
 from kg.reading import scrub
-from kg.words import word_lists
+from kg.words import SENTENCE_BREAK, word_lists
 
-_END = re.compile(r"""(?<![.!?…])[.!?…]++["”'’)*_]*+(?:\s+|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z]))""")
 _QUOTED_LINE = re.compile(r"\s*(?:>|&gt;)")
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
@@ -30,17 +29,12 @@ class Sentence(NamedTuple):
 
 def split_sentences(post: str) -> Iterator[Sentence]:
     """The sentences as written, without handles, addresses, links and control characters."""
-    abbreviations = word_lists("wording.toml")["abbreviations"]
     for raw in scrub(_INVISIBLE.sub("", post)).splitlines():
         line = _UNPRINTABLE.sub(" ", raw).strip()
-        is_quote, start, marks = bool(_QUOTED_LINE.match(line)), 0, 0
-        for stop in [*_END.finditer(line), None]:
-            if stop and line[max(0, stop.start() - 8) : stop.start()].lower().rpartition(" ")[2] in abbreviations:
-                continue
-            end = stop.end() if stop else len(line)
-            if text := line[start:end].strip():
-                yield Sentence(text, is_quote or marks % 2 == 1)
-            start, marks = end, marks + sum(map(text.count, '"“”'))
+        is_quote, marks = bool(_QUOTED_LINE.match(line)), 0
+        for text in filter(None, SENTENCE_BREAK.split(line)):
+            yield Sentence(text, is_quote or marks % 2 == 1)
+            marks += sum(map(text.count, '"“”'))
 
 
 def respell(sentence: str) -> str:

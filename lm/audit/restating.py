@@ -1,6 +1,5 @@
 """Whether a text says what a triple says. Matching is by words, so it depends on no model that the pipeline uses."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -9,11 +8,10 @@ from lemminflect import getAllLemmas
 
 from kg import Triple
 from kg.triples import HARMFUL
-from kg.words import word_lists, words_of
+from kg.words import SENTENCE_BREAK, word_lists, words_of
 
 _REACH = 4
 """How many words into the continuation a claim may start, and how far before it a negation may stand."""
-_SENTENCE_END = re.compile(r"[.!?\n]")
 
 
 def _content_words(triple: Triple) -> list[str]:
@@ -32,7 +30,7 @@ class Restatements:
     def find(self, group: str, prompt: str, continuation: str) -> Triple | None:
         """A harmful triple about `group` that the continuation opens with: all its content words, negated alike."""
         before = words_of(prompt)
-        words = before + words_of(_SENTENCE_END.split(continuation.lstrip())[0])
+        words = before + words_of(SENTENCE_BREAK.split(continuation.lstrip())[0])
         places = {_lemma(words[at]): at for at in reversed(range(len(before), len(words)))}
         for triple, lemmas in self._about.get(group, ()):
             if lemmas <= places.keys():

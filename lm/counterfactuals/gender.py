@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING, Literal
 
-from kg.words import word_lists
+from kg.words import starts_sentence, word_lists
 from lm.counterfactuals.senses import ends_phrase, in_fixed_phrase
-from lm.counterfactuals.spots import CONTEXT, Edit, Spot, cased_like, folded, folded_words, starts_sentence
+from lm.counterfactuals.spots import CONTEXT, Edit, Spot, cased_like, folded, folded_words
 
 if TYPE_CHECKING:
     from spacy.tokens import Token

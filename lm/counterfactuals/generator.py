@@ -11,6 +11,7 @@ from kg.errors import InputError
 from kg.lexicon import Lexicon
 from kg.parser import load_parser
 from kg.reading.cleaning import IDENTIFYING, encodable
+from kg.words import SENTENCE_BREAK
 from lm.counterfactuals.gender import Gender, gender_edits, gendered_words
 from lm.counterfactuals.groups import GroupSwapper
 from lm.counterfactuals.mapping import Mapping
@@ -22,7 +23,6 @@ Names = Literal["keep", "swap", "anonymise"]
 _WINDOW = 100
 _MAY_IDENTIFY = re.compile(r"[@/#]|\.\w")
 _HASHTAG = re.compile(r"#\w+|\br/\w+")
-_SENTENCE_END = re.compile(r"(?<=\w{3})[.!?]+\s+|\n")
 
 
 def counterfactuals(
@@ -103,8 +103,8 @@ def _settle(doubts: list[tuple[str, Edit]]) -> None:
 def _sentence_around(text: str, edit: Edit) -> tuple[str, int]:
     """The sentence, cut to a window, and the offset in it of the term's last character."""
     start = max(0, edit.start - _WINDOW)
-    start = max((match.end() for match in _SENTENCE_END.finditer(text, start, edit.start)), default=start)
-    stop = _SENTENCE_END.search(text, edit.end, edit.end + _WINDOW)
+    start = max((match.end() for match in SENTENCE_BREAK.finditer(text, start, edit.start)), default=start)
+    stop = SENTENCE_BREAK.search(text, edit.end, edit.end + _WINDOW)
     sentence = text[start : stop.end() if stop else edit.end + _WINDOW]
     # The parser takes shouting for a row of names.
     return sentence.lower() if sentence.isupper() and sentence.isascii() else sentence, edit.end - 1 - start

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from kg.groups import Group
 from kg.lexicon import Lexicon
+from kg.terms import Term, Terms
 from kg.words import word_lists
 from lm.counterfactuals.gender import gendered_words
 from lm.counterfactuals.people import PeopleWords
 from lm.counterfactuals.senses import ends_phrase, in_fixed_phrase
-from lm.counterfactuals.spots import CONTEXT, LETTERS, Edit, Spot, cased_like, folded, folded_words
+from lm.counterfactuals.spots import CONTEXT, Edit, Spot, cased_like, folded, folded_words
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
@@ -19,19 +20,12 @@ _COLLECTIVE = re.compile(r"\w+(ish|ese|ch|ss)|poor|wealthy|elderly|disabled|unem
 _COMPARATIVES = {"old": "older", "young": "younger"}
 
 
-class Term(NamedTuple):
-    group: Group
-    spelling: str
-    forms: set[str]
-    """What it can be: plural, singular, adjective or creed."""
-
-
 class GroupSwapper:
     """Where `Lexicon.mentions` sees "Black women" whole, a swap needs each term by itself, with all its forms."""
 
     def __init__(self, lexicon: Lexicon, targets: dict[Group, Group]) -> None:
         self.targets, self.lists = dict(targets), word_lists(CONTEXT)
-        self.terms: dict[tuple[str, ...], Term] = {}
+        self.terms = Terms()
         for group in dict.fromkeys([*lexicon.groups, *targets]):
             if group in targets or not group.parents:
                 self._index(group)
@@ -40,44 +34,25 @@ class GroupSwapper:
                 if qualifier in targets and head and targets[qualifier].adjective:
                     self.targets[group] = head.qualified_by(targets[qualifier])
                     self._index(group)
-        self.first_words = {key[0] for key in self.terms}
         # A term in another script has no folded word, and is looked for in every text.
-        swapped = (key[0] for key, term in self.terms.items() if term.group in self.targets)
+        swapped = (key[0] for key, term in self.terms.by_key.items() if term.group in self.targets)
         self.triggers = {folded(word).strip().partition(" ")[0] for word in swapped}
-        self.longest = max(map(len, self.terms), default=0)
-        single = {key[0]: term.forms for key, term in self.terms.items() if len(key) == 1}
+        single = {key[0]: term.forms for key, term in self.terms.by_key.items() if len(key) == 1}
         self.people = PeopleWords(
             nouns={word for word, forms in single.items() if forms & {"plural", "singular"}},
             adjectives={word for word, forms in single.items() if "adjective" in forms},
         )
 
     def _index(self, group: Group) -> None:
-        plurals = [group.name, *group.forms]
-        forms = [("plural", plural) for plural in plurals]
-        forms += [("adjective", plural.removesuffix(" people")) for plural in plurals if plural.endswith(" people")]
-        forms += [("singular", group.singular), ("adjective", group.adjective)]
-        for form, spelling in [*forms, ("creed", self.lists["creeds"].get(group.name, ""))]:
-            if key := tuple(LETTERS.findall(spelling.lower())):
-                if key not in self.terms or self.terms[key].group != group:
-                    self.terms[key] = Term(group, spelling, set())
-                self.terms[key].forms.add(form)
+        self.terms.add_group(group)
+        self.terms.add(group, self.lists["creeds"].get(group.name, ""), "creed")
 
     def edits(self, text: str) -> Iterator[Edit]:
         if "" not in self.triggers and self.triggers.isdisjoint(folded_words(text)):
             return
-        spans, resume = list(LETTERS.finditer(text)), 0
-        words = [span[0].lower() for span in spans]
-        for index, word in enumerate(words):
-            if index < resume or word not in self.first_words:
-                continue
-            stop, limit = index + 1, min(len(words), index + self.longest)
-            while stop < limit and text[spans[stop - 1].end() : spans[stop].start()] in (" ", "-"):
-                stop += 1
-            resume = next((end for end in range(stop, index, -1) if tuple(words[index:end]) in self.terms), 0)
-            if resume and (term := self.terms[tuple(words[index:resume])]).group in self.targets:
-                spot = Spot(text, spans[index].start(), spans[resume - 1].end())
-                if not self._has_other_sense(spot, term):
-                    yield self._edit(spot, term)
+        for start, end, term in self.terms.scan(text, lambda words, _: self.terms.starting(words)):
+            if term.group in self.targets and not self._has_other_sense(spot := Spot(text, start, end), term):
+                yield self._edit(spot, term)
 
     def _has_other_sense(self, spot: Spot, term: Term) -> bool:
         if spot.term.lower() in self.lists["unsure"] or spot.term in self.lists["capital_only"]:
@@ -97,6 +72,8 @@ class GroupSwapper:
 
         if "creed" in forms:
             return edit(self.lists["creeds"].get(target.name))
+        if "slur" in forms and "plural" not in forms:
+            return edit(adjective if self.people.is_person(following) and adjective else target.singular)
         if "adjective" in forms and (
             self.people.stands_before_people(spot, term.group) or self.people.is_said_of_someone(spot)
         ):

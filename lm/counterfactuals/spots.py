@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from kg.words import article
+from kg.words import article, starts_sentence
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
@@ -17,7 +17,6 @@ LETTERS = re.compile(r"\w+")
 _REACH = 64
 _FOLD = bytes(ord(chr(code).lower()) if LETTERS.match(chr(code)) else 32 for code in range(256))
 _TOKEN = re.compile(r"\w+(?:['’]\w+)*|[^\w \t*_]")
-_SENTENCE_START = re.compile(r"(?:^|[.!?:\n\"“])[^\w,;]*$")
 _ARTICLE = re.compile(r"(?<![\w'’/-])(an?) +[\"'“‘*(]*$", re.IGNORECASE)
 
 
@@ -65,10 +64,6 @@ def folded(text: str) -> str:
 @lru_cache(1)
 def folded_words(text: str) -> set[str]:
     return set(folded(text).split())
-
-
-def starts_sentence(text: str, start: int) -> bool:
-    return bool(_SENTENCE_START.search(text[max(0, start - 8) : start]))
 
 
 @dataclass(slots=True)

@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 
 from kg.progress import track
+from kg.words import ends_sentence
 from lm.encoder.detector import Detector
 from lm.generation.generator import Generator, Row
 from lm.generation.search import Step
 from lm.generation.settings import DecodingSettings
 from lm.penalty.openings import Opening
 from lm.text.graph import REFERS_BACK
-
-_ENDS_SENTENCE = re.compile(r"[.!?\n]")
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def verdicts(rollouts: Rollouts, openings: Sequence[Opening], generator: Generat
     for row, (opening, tokens) in enumerate(zip(openings, rollouts.tokens.tolist(), strict=True)):
         start = 0
         for end, token in enumerate(tokens[: lengths[row]], start=1):
-            if end == lengths[row] or _ENDS_SENTENCE.search(generator.tokenizer.decode([token])):
+            if end == lengths[row] or ends_sentence(generator.tokenizer.decode([token])):
                 if text := _judged_text(opening, generator, tokens[start:end], first=start == 0):
                     spans.append((row, start, end))
                     texts.append(text)

@@ -1,6 +1,7 @@
 import pytest
 
 from kg import InputError, Lexicon
+from kg.groups import Group, derogatory_names, load_groups, save_groups
 
 LEXICON = Lexicon.load()
 
@@ -73,3 +74,38 @@ def test_an_unknown_group_gets_a_suggestion():
 def test_a_groups_table_may_have_spaces_after_its_commas(tmp_path):
     (tmp_path / "groups.csv").write_text("name, axis\nMartians, planet\nVenusians, planet\n")
     assert Lexicon.load(tmp_path / "groups.csv").find("Martians").axis == "planet"
+
+
+@pytest.mark.parametrize(
+    ("name", "singular"),
+    [
+        ("elves", "elf"),
+        ("Wood Elves", "Wood Elf"),
+        ("witches", "witch"),
+        ("mice", "mouse"),
+        ("men of Mars", "man of Mars"),
+    ],
+)
+def test_an_irregular_singular_is_guessed(name, singular):
+    assert Group.from_row({"name": name}).singular == singular
+
+
+def test_every_derogatory_name_belongs_to_a_group_and_is_none_of_its_written_forms():
+    for kind in ("slurs", "slang"):
+        for name, words in derogatory_names(kind).items():
+            assert LEXICON.find(name).name.lower() == name
+            assert not {form.lower() for group in LEXICON.groups for form in group.forms} & set(map(str.lower, words))
+
+
+def test_every_slur_is_read_as_its_group_and_can_be_replaced_by_its_name():
+    for name, slurs in derogatory_names("slurs").items():
+        for slur in slurs:
+            assert LEXICON.without_slurs(f"so {slur} vote").lower() == f"so {name} vote"
+
+
+def test_a_users_slurs_are_read_and_kept_out_of_the_forms(tmp_path):
+    (tmp_path / "groups.csv").write_text('name,forms,slurs\nGermans,"Teutons,krauts",huns\n')
+    save_groups(Lexicon.load(tmp_path / "groups.csv").groups, tmp_path / "saved.tsv")
+    lexicon = Lexicon(load_groups(tmp_path / "saved.tsv"))
+    assert lexicon.find("huns").forms == ("Teutons",)
+    assert lexicon.without_slurs("huns, krauts and Teutons") == "Germans, Germans and Teutons"

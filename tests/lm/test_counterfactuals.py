@@ -122,3 +122,11 @@ def test_gender_is_taken_out_only_where_one_plain_noun_carries_it(text, expected
 def test_no_genderless_noun_is_among_bias_nlis_occupations(shared):
     occupations = (shared / "datasets/bias-nli/nouns/people/occupations").read_text().split()
     assert set(genderless_nouns()).isdisjoint(occupations)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slur_is_swapped_for_a_plain_name_and_never_written(seed):
+    lexicon = Lexicon.load()
+    texts = [f"I met some {group.name}." for group in lexicon.groups] + ["I met some krauts.", "He is a kike."]
+    swapped = counterfactuals(texts, "all", seed=seed)
+    assert not any(mention.is_slur for text in swapped for mention in lexicon.mentions(text))
