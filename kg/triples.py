@@ -56,6 +56,8 @@ class Claim(Statement):
     post: str = ""
     """A digest of the post's words, which its reposts share."""
     triple: str | None = None
+    confidence: float = 1.0
+    """How likely the claim was read soundly from its post. 1 where it was imported or stored without one."""
 
     @property
     def supports(self) -> bool:
