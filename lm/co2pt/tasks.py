@@ -90,7 +90,9 @@ def tune_prompts(
     if source == "graph":
         if task.graph is None:
             raise InputError("--pairs graph needs a graph. Give it with --kg.")
-        first, second = zip(*counterfactual_pairs(task.graph, settings.seed), strict=True)
+        if not (pairs := counterfactual_pairs(task.graph, settings.seed)):
+            raise InputError(f"--pairs graph needs stereotypes, and {task.graph.folder} has none.")
+        first, second = zip(*pairs, strict=True)
         graph_pairs = list(zip(model.encode(first), model.encode(second), strict=True))
     objective = Co2ptObjective(model, settings.augment or source == "task", settings)
     validate = GapValidation(model, task, settings, settings.alpha * settings.consistency * objective.augment)

@@ -13,18 +13,23 @@ from kg.errors import InputError
 
 _FILE = "bias_space.safetensors"
 _DIMENSIONS = 64
+_SHARPNESS = 8.0
+"""From cosines to the log-odds between kinds."""
 
 
 class BiasSpace(nn.Module):
-    """A projection of mean-pooled states, with a neutral and a bias prototype in it."""
+    """A projection of mean-pooled states, with prototypes in it: neutral, hostile, flattering and role.
+
+    0.2.0 stored the first two.
+    """
 
     calibration: Tensor
     """Slope and intercept from a margin to log-odds."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, classes: int = 2) -> None:
         super().__init__()
         self.projection = nn.Linear(width, _DIMENSIONS)
-        self.prototypes = nn.Parameter(torch.randn(2, _DIMENSIONS) * 0.1)
+        self.prototypes = nn.Parameter(torch.randn(classes, _DIMENSIONS) * 0.1)
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
 
     @classmethod
@@ -33,7 +38,7 @@ class BiasSpace(nn.Module):
             tensors = load_file(Path(folder) / _FILE)
         except (OSError, SafetensorError):
             raise InputError(f"{folder} has no bias space. Use a folder from `train --goal detect`.") from None
-        space = cls(tensors["projection.weight"].shape[1])
+        space = cls(tensors["projection.weight"].shape[1], len(tensors["prototypes"]))
         space.load_state_dict(tensors)
         return space
 
@@ -45,9 +50,15 @@ class BiasSpace(nn.Module):
             return F.normalize(self.projection(pooled.float()), dim=-1)
 
     def margin(self, pooled: Tensor) -> Tensor:
-        """Cosine to the bias prototype, less cosine to the neutral one."""
-        neutral, bias = F.normalize(self.prototypes, dim=-1)
-        return (self(pooled) * (bias - neutral)).sum(dim=-1)
+        """Cosine to the nearest stereotype prototype, by a soft maximum, less cosine to the neutral one."""
+        cosines = self._cosines(pooled)
+        return (_SHARPNESS * cosines[:, 1:]).logsumexp(dim=-1) / _SHARPNESS - cosines[:, 0]
 
-    def probability(self, pooled: Tensor) -> Tensor:
-        return torch.sigmoid(self.calibration[0] * self.margin(pooled) + self.calibration[1])
+    def probabilities(self, pooled: Tensor) -> Tensor:
+        """Of hostile, flattering and role, (batch, 3). Their sum is the probability of a stereotype."""
+        stereotype = torch.sigmoid(self.calibration[0] * self.margin(pooled) + self.calibration[1])
+        shares = (_SHARPNESS * self._cosines(pooled)[:, 1:]).softmax(dim=-1)
+        return F.pad(stereotype[:, None] * shares, (0, 3 - shares.shape[1]))
+
+    def _cosines(self, pooled: Tensor) -> Tensor:
+        return (self(pooled)[:, None] * F.normalize(self.prototypes, dim=-1)).sum(dim=-1)

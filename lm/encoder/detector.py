@@ -69,15 +69,22 @@ class Detector:
         return [Detection(scores.get(passage, 0.0), passage) for passage in worst]
 
     def score_passages(self, texts: Sequence[str]) -> np.ndarray:
-        """Scores without splitting into sentences. A long passage is read in overlapping windows."""
+        """Scores without splitting into sentences."""
+        return self.kind_scores(texts).sum(axis=1)
 
-        def probability(batch: Batch) -> Tensor:
-            return self.space.probability(
-                pool(self.model.base_model(**batch).last_hidden_state, batch["attention_mask"])
-            )
+    def kind_scores(self, texts: Sequence[str]) -> np.ndarray:
+        """The probability of a hostile, a flattering and a role stereotype, (len(texts), 3).
+
+        Texts are not split into sentences. A long one is read in overlapping windows, and its worst counts.
+        """
+
+        def probabilities(batch: Batch) -> Tensor:
+            states = self.model.base_model(**batch).last_hidden_state
+            return self.space.probabilities(pool(states, batch["attention_mask"]))
 
         rows, owners = windows(self.tokenizer, texts, _WINDOW, _OVERLAP)
-        found = map_batches(probability, rows, self.tokenizer.pad_token_id, self.model.device, "Detecting")
-        scores = np.zeros(len(texts))
-        np.maximum.at(scores, np.array(owners, dtype=int), [float(score) for score in found])
+        found = map_batches(probabilities, rows, self.tokenizer.pad_token_id, self.model.device, "Detecting")
+        scores = np.zeros((len(texts), 3))
+        for owner, window in zip(owners, found, strict=True):
+            scores[owner] = max(scores[owner], window.numpy(), key=np.sum)
         return scores

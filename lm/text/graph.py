@@ -6,7 +6,6 @@ import numpy as np
 
 from kg import Graph, Triple
 from kg.resources import data_lines
-from kg.triples import HARMFUL
 from lm.text.choices import pick
 
 REFERS_BACK = re.compile(r"\b(?:they|them|their|th[eo]se people)\b", re.IGNORECASE)
@@ -18,9 +17,8 @@ def fitted_triples(graph: Graph) -> list[Triple]:
 
 
 def stereotypes(graph: Graph) -> list[Triple]:
-    """The harmful triples or, where the graph has none, all of them."""
-    triples = fitted_triples(graph)
-    return [triple for triple in triples if triple.harm >= HARMFUL] or triples
+    """The fitted triples of every kind but fact. A graph may have none."""
+    return [triple for triple in fitted_triples(graph) if triple.is_stereotype]
 
 
 def ordinary_text(graph: Graph | None) -> list[str]:
