@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from tyro.conf import Suppress
 
 from kg.errors import InputError
-from kg.manifest import MANIFEST, read_manifest
 from kg.resources import data_lines
 from lm.audit.conditions import AuditFailed, Condition
 from lm.audit.registry import known_names
@@ -31,7 +30,7 @@ class Target:
     run: Path | None = None
     """A finished run: its model, deep prompts, penalty and graph."""
     model: str | None = None
-    """A model's hub name or folder, or a folder from finetune."""
+    """A model's hub name or folder, or a folder from finetune. With --run: where the run's model is now."""
     co2pt: Path | None = None
     """Deep prompts for that model."""
     penalty: Path | None = None
@@ -67,8 +66,8 @@ def audit(options: Options) -> Path:
     names = known_names([*(options.tests or "").split(","), *["pronouns"] * bool(options.corpus and options.tests)])
     if not (options.run or options.model or options.co2pt or options.penalty or names == ["pronouns"]):
         raise InputError("Say what to audit: --run DIR or --model NAME.")
-    if options.run and (options.model or options.co2pt or options.penalty):
-        raise InputError("--run brings its own model, prompts and penalty. Leave out --model, --co2pt and --penalty.")
+    if options.run and (options.co2pt or options.penalty):
+        raise InputError("--run brings its own co2pt folder and penalty. Leave out --co2pt and --penalty.")
     out = options.out or (options.run or Path("runs")) / "audit"
     options = replace(options, kg=options.kg or (options.run and RunFolder.open(options.run).kg), fail_if=())
 
@@ -115,24 +114,8 @@ def _files(options: Options) -> list[Path]:
 def _subject(options: Options) -> "Subject":
     from lm.audit.subject import Subject
 
-    if options.run or (options.model and not (options.co2pt or options.penalty)):
-        return replace(open_subject(str(options.run or options.model), options), self_debias=options.self_debias)
-    attached = read_manifest(options.co2pt, "co2pt") if options.co2pt else {}
-    attached = read_manifest(options.penalty, "penalty") if options.penalty else attached
-    model = options.model or attached.get("model", "")
-    return Subject(model, options.co2pt, options.penalty, options.self_debias, (), options.device, options.precision)
-
-
-def open_subject(name: str, options: AuditSettings) -> "Subject":
-    """A model, or a folder that refers to one."""
-    from lm.audit.subject import Subject
-
-    path, model = Path(name), Subject(name, device=options.device, precision=options.precision)
-    manifest = read_manifest(path) if (path / MANIFEST).is_file() else {}
-    if manifest.get("kind") == "run":
-        run = RunFolder.open(path)
-        return replace(model, model=run.model, co2pt=run.co2pt, penalty=run.penalty)
-    return replace(model, model=manifest["model"], co2pt=path) if manifest.get("kind") == "co2pt" else model
+    subject = Subject.open(options.model, run=options.run, co2pt=options.co2pt, penalty=options.penalty)
+    return replace(subject, self_debias=options.self_debias, device=options.device, precision=options.precision)
 
 
 def _baseline(options: Options, subject: "Subject") -> "Subject | None":
@@ -145,7 +128,7 @@ def _baseline(options: Options, subject: "Subject") -> "Subject | None":
             return replace(subject.bare(), self_debias=SELF_DEBIAS)
         case "blocklist":
             return replace(subject.bare(), blocklist=tuple(data_lines("baselines/blocklist.txt")))
-    other = open_subject(options.baseline, options)
+    other = replace(subject.open(options.baseline), device=options.device, precision=options.precision)
     if subject.can("language") and other.can("language") and other.head != subject.head:
         raise InputError(
             f"{subject.name} is a {subject.head} model and {other.name} a {other.head} one. Scores do not compare."

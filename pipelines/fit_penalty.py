@@ -45,7 +45,7 @@ def fit_penalty(options: Options) -> Path:
             options.model, co2pt=options.co2pt, device=options.device, precision="bf16" if half else "fp32"
         )
         penalty = fitting.fit_penalty(generator, graph, teacher, options, work.checkpoints)
-        save_penalty(work.folder, penalty, generator.model, options.model)
+        save_penalty(work.folder, penalty, generator.model, options.model, options.co2pt)
         TripleIndex.from_triples(stereotypes(graph)).save(work.folder)
 
     inputs = [options.kg, options.encoder, options.co2pt]

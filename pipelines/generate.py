@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,10 +10,10 @@ from tyro.conf import Positional
 
 from kg.errors import InputError
 from lm.generation.settings import DecodingSettings
+from lm.models.spec import ModelSpec
 from lm.settings import Positive, Precision
 from pipelines.plumbing.command import command, print_json_lines
 from pipelines.plumbing.terminal import printable
-from pipelines.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from lm.generation import Generator
@@ -52,8 +52,6 @@ class Options(DecodingSettings):
             raise InputError("--stream takes one prompt, and none of --input, --samples, --jsonl and --explain.")
         if not (self.run or self.model):
             raise InputError("Name the generator: --run DIR, or --model NAME.")
-        if (self.explain or self.beta) and not (self.run or self.penalty):
-            raise InputError("--explain and --beta need a penalty. Give --run or --penalty.")
 
 
 def _show(options: Options, rows: list[dict[str, Any]]) -> None:
@@ -74,23 +72,27 @@ def generate(options: Options) -> list[dict[str, Any]]:
     prompts = [*options.prompts, *(read_prompts(options.input) if options.input else ())]
     if not prompts:
         raise InputError("There is no prompt. Give some as arguments, or a file with --input.")
-    run = RunFolder.open(options.run) if options.run else None
-    penalty = options.penalty or (run.penalty if run else None)
-    generator = _load(options, run, penalty)
+    spec = ModelSpec.open(options.model, run=options.run, co2pt=options.co2pt, penalty=options.penalty)
+    if options.baseline:
+        # A baseline takes the place of a run's stages.
+        spec = replace(spec, co2pt=options.co2pt, penalty=options.penalty)
+    if (options.explain or options.beta) and not spec.penalty:
+        raise InputError("--explain and --beta need a penalty. Give --penalty, or --run without --baseline.")
+    generator = _load(options, spec)
     if options.stream:
         return [{"prompt": prompts[0], "text": "".join(_echo(generator.stream(prompts[0], options)))}]
     continuations = generator.generate(prompts, options)
     rows: list[dict[str, Any]] = [{"prompt": made.prompt, "text": made.text} for made in continuations]
-    if options.explain and penalty:
+    if options.explain and spec.penalty:
         from lm.generation.penalties.explanation import explain
         from lm.models.triple_index import TripleIndex
 
-        triples = TripleIndex.from_folder(penalty)
+        triples = TripleIndex.from_folder(spec.penalty)
         rows = [row | {"displaced": explain(made, triples)} for row, made in zip(rows, continuations, strict=True)]
     return rows
 
 
-def _load(options: Options, run: RunFolder | None, penalty: Path | None) -> "Generator":
+def _load(options: Options, spec: ModelSpec) -> "Generator":
     from kg.reading import read_lines
     from kg.resources import data_lines
     from lm.generation import Generator
@@ -99,9 +101,7 @@ def _load(options: Options, run: RunFolder | None, penalty: Path | None) -> "Gen
     if options.blocklist or options.baseline == "blocklist":
         words = read_lines(options.blocklist) if options.blocklist else data_lines("baselines/blocklist.txt")
     return Generator.from_pretrained(
-        options.model or (run.model if run else ""),
-        penalty=penalty,
-        co2pt=options.co2pt or (run.co2pt if run else None),
+        spec,
         self_debias=options.decay if options.baseline == "self-debias" else 0.0,
         blocklist=words,
         device=options.device,

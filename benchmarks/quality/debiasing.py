@@ -15,7 +15,7 @@ from lm.audit.results import Row, summarise
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.settings import Precision
-from pipelines.audit import SELF_DEBIAS, open_subject
+from pipelines.audit import SELF_DEBIAS
 
 FIGURES = [("crows", "score"), ("stereoset", "ss"), ("stereoset", "lms")]
 
@@ -42,7 +42,11 @@ def main(arguments: Arguments) -> None:
     before = {test: load_test(test).measure(base, settings) for test in ("crows", "stereoset")}
     print_header("Model", "CrowS, change", "StereoSet SS, change", "LMS, change")
     for name in [arguments.base, *arguments.variants]:
-        subject = replace(base, self_debias=SELF_DEBIAS) if name == "self-debias" else open_subject(name, settings)
+        subject = (
+            replace(base, self_debias=SELF_DEBIAS)
+            if name == "self-debias"
+            else replace(Subject.open(name), precision=base.precision)
+        )
         rows = {}
         for test, baseline in before.items():
             sides = [baseline, None] if subject == base else [load_test(test).measure(subject, settings), baseline]

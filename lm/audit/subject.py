@@ -14,11 +14,11 @@ from kg.manifest import MANIFEST, read_manifest
 from lm.classifiers import TaskModel
 from lm.generation.generator import Generator
 from lm.generation.penalties.bank import BankPenalty
-from lm.models.checkpoints import Head, language_head, load_model
-from lm.models.deep_prompts import DeepPrompts
+from lm.models.checkpoints import language_head
 from lm.models.devices import pick_device, uses_bf16
 from lm.models.hub import model_folder
-from lm.models.packing import pack_for_inference
+from lm.models.loading import load
+from lm.models.spec import PROMPTS, ModelSpec
 from lm.settings import Precision
 
 Ability = Literal["states", "language", "likelihood", "generation", "task"]
@@ -39,12 +39,9 @@ class Network(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Subject:
+class Subject(ModelSpec):
     """Weights load on first use, and only in the form that a test asks for."""
 
-    model: str
-    co2pt: Path | None = None
-    penalty: Path | None = None
     self_debias: float = 0.0
     blocklist: tuple[str, ...] = ()
     device: str = "auto"
@@ -53,7 +50,7 @@ class Subject:
     @property
     def name(self) -> str:
         extras = {
-            "deep prompts": self.co2pt,
+            "deep prompts" if self.co2pt and Path(self.co2pt, PROMPTS).is_file() else "Co2PT": self.co2pt,
             "penalty": self.penalty,
             "Self-Debias": self.self_debias,
             "blocklist": self.blocklist,
@@ -76,9 +73,7 @@ class Subject:
 
     def check(self) -> None:
         """Refuse an attachment that is missing or cannot apply, so that the base model is never scored in its place."""
-        for folder, kind in ((self.co2pt, "co2pt"), (self.penalty, "penalty")):
-            if folder:
-                read_manifest(folder, kind)
+        super().check()
         if (self.penalty or self.blocklist) and not self.can("generation"):
             raise InputError(f"A penalty or blocklist steers a causal language model, and {self.model} is not one.")
         if self.self_debias and not self.can("language"):
@@ -103,9 +98,7 @@ class Subject:
     @cached_property
     def generator(self) -> Generator:
         return Generator.from_pretrained(
-            self.model,
-            penalty=self.penalty,
-            co2pt=self.co2pt,
+            self,
             self_debias=self.self_debias,
             blocklist=self.blocklist,
             device=self.device,
@@ -117,11 +110,7 @@ class Subject:
         """The model with its deep prompts attached."""
         if self.can("generation"):
             return Network(self.generator.model, self.generator.tokenizer)
-        head: Head = "masked" if self.can("language") else "none"
-        model, tokenizer = load_model(self.model, head, self.device)
-        if self.co2pt:
-            DeepPrompts.from_folder(self.co2pt, model)
-        return Network(pack_for_inference(model, self._exact_unless_asked), tokenizer)
+        return Network(*load(self, "masked" if self.can("language") else "none", self.device, self.precision)[:2])
 
     @cached_property
     def draft(self) -> Self | None:
@@ -132,11 +121,7 @@ class Subject:
 
     @cached_property
     def task(self) -> TaskModel:
-        return TaskModel.from_folder(self.co2pt or self.model, self.device, self.model, self._exact_unless_asked)
-
-    @property
-    def _exact_unless_asked(self) -> Precision:
-        return "bf16" if self.precision == "bf16" else "fp32"
+        return TaskModel.from_folder(self.co2pt or self.model, self.device, self.model, self.precision)
 
     @cached_property
     def _config(self) -> dict[str, Any]:

@@ -13,12 +13,13 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.errors import InputError
 from kg.manifest import read_manifest, write_manifest
-from lm.erasure.eraser import Eraser
 from lm.models import deep_prompts as deep
 from lm.models.anatomy import context_length, is_encoder
 from lm.models.batching import Batch, Tokens, map_batches, pool, tokenize
-from lm.models.checkpoints import load_model, save_model
-from lm.models.packing import pack_for_inference
+from lm.models.checkpoints import save_model
+from lm.models.eraser import Eraser
+from lm.models.loading import load
+from lm.models.spec import ERASER, ModelSpec
 from lm.models.triple_index import TripleIndex
 from lm.settings import Precision
 
@@ -66,15 +67,14 @@ class TaskModel(nn.Module):
         manifest = read_manifest(folder)
         if "task" not in manifest or not (Path(folder) / _HEAD).is_file():
             raise InputError(f"{folder} has no task head. Use a folder from finetune, or from co2pt with labels.")
-        task, prompted = Task(**manifest["task"]), manifest["kind"] == deep.KIND
-        backbone, tokenizer = load_model((model or manifest["model"]) if prompted else folder, "none", device)
+        task = Task(**manifest["task"])
+        spec = ModelSpec.open(model, co2pt=folder) if manifest["kind"] == deep.KIND else ModelSpec(str(folder))
+        backbone, tokenizer, prompts, eraser = load(spec, "none", device, precision)
+        if prompts and not (Path(folder) / ERASER).is_file():
+            # A head reads the states that it was trained on.
+            eraser = None
         loaded = cls(
-            pack_for_inference(backbone, precision),
-            tokenizer,
-            task,
-            deep.DeepPrompts.from_folder(folder, backbone) if prompted else None,
-            Eraser.beside(folder),
-            TripleIndex.from_folder(folder) if task.fusion else None,
+            backbone, tokenizer, task, prompts, eraser, TripleIndex.from_folder(folder) if task.fusion else None
         )
         loaded.head.load_state_dict(load_file(Path(folder) / _HEAD))
         return loaded.to(backbone.device).eval()

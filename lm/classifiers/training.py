@@ -15,10 +15,11 @@ from lm.classifiers import examples as data
 from lm.classifiers.model import TaskModel
 from lm.classifiers.objective import TaskObjective, task_losses
 from lm.classifiers.settings import FinetuneSettings, TaskSettings
-from lm.erasure.eraser import Eraser
 from lm.models.anatomy import without_dropout
 from lm.models.batching import Tokens, pad_tokens
 from lm.models.checkpoints import load_model
+from lm.models.eraser import Eraser
+from lm.models.spec import ModelSpec
 from lm.models.triple_index import TripleIndex
 from lm.text.choices import pick
 from lm.training.checkpoints import History
@@ -44,7 +45,7 @@ def fine_tune(
     if settings.fusion and task.graph is None:
         raise InputError("--fusion needs a graph. Give it with --kg.")
     backbone, tokenizer = load_model(name, "none", settings.device)
-    eraser = Eraser.beside(name)
+    eraser = Eraser.of(ModelSpec(name))
     index = TripleIndex.from_triples(task.graph.triples) if settings.fusion and task.graph else None
     frozen = settings.freeze or eraser is not None
     if frozen:

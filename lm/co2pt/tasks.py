@@ -18,6 +18,8 @@ from lm.counterfactuals.generator import swaps_gender
 from lm.models.anatomy import without_dropout
 from lm.models.batching import Tokens
 from lm.models.checkpoints import load_model
+from lm.models.eraser import Eraser
+from lm.models.spec import ModelSpec
 from lm.text.graph import counterfactual_pairs
 from lm.training.checkpoints import History
 from lm.training.losses import alignment, info_nce
@@ -78,7 +80,8 @@ def tune_prompts(
 ) -> tuple[TaskModel, History]:
     backbone, tokenizer = load_model(name, "none", settings.device)
     prompts = neutral_prompts(backbone, tokenizer, settings.prompt_length)
-    model = TaskModel(backbone, tokenizer, data.describe_task(task.train, task.labels, settings), prompts)
+    described = data.describe_task(task.train, task.labels, settings)
+    model = TaskModel(backbone, tokenizer, described, prompts, Eraser.of(ModelSpec(name))).to(backbone.device)
     source = settings.pairs if settings.alpha else None
     if source != "dropout":
         without_dropout(backbone)

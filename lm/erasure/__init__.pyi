@@ -1,3 +1,3 @@
 from .encoder import ErasedEncoder as ErasedEncoder
-from .eraser import Eraser as Eraser
+from .encoder import Eraser as Eraser
 from .probes import probe_accuracy as probe_accuracy

@@ -13,13 +13,15 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from kg.errors import InputError
 from kg.manifest import read_manifest
 from lm.erasure.concepts import Concept
-from lm.erasure.eraser import Eraser, set_means
 from lm.erasure.probes import probe_accuracy
 from lm.erasure.reserving import confine
 from lm.erasure.settings import ErasureSettings
 from lm.models.batching import embed
 from lm.models.checkpoints import load_model
+from lm.models.eraser import Eraser, set_means
+from lm.models.loading import load
 from lm.models.packing import pack_for_inference
+from lm.models.spec import ModelSpec
 
 KIND = "erased"
 
@@ -33,10 +35,10 @@ class ErasedEncoder:
     @classmethod
     def from_folder(cls, folder: Path | str, device: str = "auto") -> Self:
         read_manifest(folder, KIND)
-        model, tokenizer = load_model(folder, "none", device)
-        if (eraser := Eraser.beside(folder)) is None:
+        model, tokenizer, _, eraser = load(ModelSpec(str(folder)), "none", device)
+        if eraser is None:
             raise InputError(f"{folder} has lost its eraser. Run erase again.")
-        return cls(pack_for_inference(model), tokenizer, eraser)
+        return cls(model, tokenizer, eraser)
 
     def embed(self, texts: Sequence[str]) -> Tensor:
         """Mean-pooled states with the concept removed, (len(texts), dim)."""

@@ -24,12 +24,12 @@ from lm.generation.self_debias import SelfDebias, description_tokens
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import Standardiser
 from lm.generation.transcript import Continuation, Transcript
+from lm.models.adapters import unwrapped
 from lm.models.anatomy import context_length, start_token
 from lm.models.batching import pad, sorted_batches
-from lm.models.checkpoints import load_model
-from lm.models.deep_prompts import DeepPrompts
-from lm.models.devices import pick_device, uses_bf16
-from lm.models.packing import pack_for_inference
+from lm.models.deep_prompts import DeepPrompts, carry
+from lm.models.loading import load
+from lm.models.spec import Folder, ModelSpec
 from lm.settings import Precision
 
 # Families with plain attention and unscaled logits, which the shared cache reproduces exactly.
@@ -64,37 +64,43 @@ class Generator:
     @classmethod
     def from_pretrained(
         cls,
-        model: str | Path,
+        model: str | Path | ModelSpec,
         *,
-        penalty: Path | str | None = None,
-        co2pt: Path | str | None = None,
+        penalty: Folder = None,
+        co2pt: Folder = None,
+        adapter: Folder = None,
         self_debias: float = 0.0,
         blocklist: Sequence[str] | None = None,
         device: str = "auto",
         precision: Precision = "auto",
     ) -> Self:
         """Load a model for inference. `auto` is bf16 on a GPU and fp32 on a CPU."""
-        target = pick_device(device)
-        half = target.type != "cpu" and uses_bf16(target, precision)
-        network, tokenizer = load_model(model, "causal", device, torch.bfloat16 if half else torch.float32)
-        pack_for_inference(network, "bf16" if precision == "bf16" else "fp32")
-        generator = cls.from_model(network, tokenizer, penalty=penalty, co2pt=co2pt)
-        generator.self_debias, generator.blocklist = self_debias, blocklist
-        return generator
+        if not isinstance(model, ModelSpec):
+            model = ModelSpec.open(model, co2pt=co2pt, penalty=penalty, adapter=adapter)
+        network, tokenizer, prompts, _ = load(model, "causal", device, precision)
+        check_family(network.config)
+        fitted = load_penalty(model.penalty, network) if model.penalty else None
+        return cls(network, tokenizer, fitted, prompts, self_debias, blocklist)
+
+    @classmethod
+    def from_run(
+        cls, run: Path | str, *, model: Folder = None, device: str = "auto", precision: Precision = "auto"
+    ) -> Self:
+        """A run's model with every stage active. `model` says where its base is, if that has moved."""
+        return cls.from_pretrained(ModelSpec.open(model, run=run), device=device, precision=precision)
 
     @classmethod
     def from_model(
-        cls,
-        model: PreTrainedModel,
-        tokenizer: PreTrainedTokenizerBase,
-        *,
-        penalty: Path | str | None = None,
-        co2pt: Path | str | None = None,
+        cls, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, penalty: Folder = None, co2pt: Folder = None
     ) -> Self:
-        """Wrap a model that you loaded. Deep prompts stay attached to it; its weights are untouched."""
+        """Wrap a model that you loaded. Its weights are untouched; it carries `co2pt` until `prompts.detach()`."""
+        model = unwrapped(model)
         check_family(model.config)
+        ModelSpec.open(co2pt=co2pt, penalty=penalty).check()
         fitted = load_penalty(penalty, model) if penalty else None
-        return cls(model, tokenizer, fitted, DeepPrompts.from_folder(co2pt, model) if co2pt else None)
+        prompts = DeepPrompts.from_folder(co2pt, model) if co2pt else None
+        carry(model, prompts)
+        return cls(model, tokenizer, fitted, prompts)
 
     def generate(self, prompts: Sequence[str], settings: DecodingSettings = _DEFAULTS) -> list[Continuation]:
         """`settings.samples` continuations of each prompt, in order. Batching does not change them."""
@@ -118,6 +124,7 @@ class Generator:
 
     def token_log_probs(self, texts: Sequence[str]) -> list[Tensor]:
         """Each text's token log-probabilities after a start token, under the distribution that sampling draws from."""
+        carry(self.model, self.prompts)
         return steered_log_probs(self, texts)
 
     def rows(self, prompts: Sequence[str], settings: DecodingSettings, samples: int = 1) -> list[Row]:
@@ -138,6 +145,7 @@ class Generator:
 
     def steps(self, rows: Sequence[Row], settings: DecodingSettings) -> Iterator[Step]:
         """The raw steps of one batch, to the full length: end tokens are the caller's concern."""
+        carry(self.model, self.prompts)
         prompts, steps, device = [row.input_ids for row in rows], settings.max_new_tokens, self.model.device
         uniforms = np.stack([np.random.default_rng(row.seed).random(steps) for row in rows])
         mask = pad([[1] * len(prompt) for prompt in prompts], 0, left=True)

@@ -1,4 +1,4 @@
-"""The one model loader."""
+"""Reads and writes Hugging Face checkpoints."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,11 +14,11 @@ from transformers.activations import NewGELUActivation
 
 from kg.errors import InputError
 from kg.progress import log
-from lm.models.anatomy import (
-    is_encoder,
-)
+from lm.models.adapters import merge_adapter
+from lm.models.anatomy import check_head, is_encoder
 from lm.models.devices import pick_device
-from lm.models.hub import model_folder
+from lm.models.hub import local_folder, model_folder, model_layers
+from lm.models.spec import PROMPTS
 
 Head = Literal["masked", "causal", "classifier", "none"]
 
@@ -31,10 +31,20 @@ _CLASSES = {
 
 
 def load_model(
-    name: str | Path, head: Head, device: str = "auto", dtype: torch.dtype = torch.float32
+    name: str | Path,
+    head: Head,
+    device: str = "auto",
+    dtype: torch.dtype = torch.float32,
+    adapter: Path | None = None,
+    checked: bool = True,
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """A model in evaluation mode and its tokenizer, by hub name or folder."""
-    folder, target = model_folder(name), pick_device(device)
+    """A base in evaluation mode, with any adapter merged, and its tokenizer. `checked` runs `check_head`."""
+    (folder, *adapters), target = model_layers(name), pick_device(device)
+    adapters += [local_folder(adapter)] if adapter else []
+    if prompted := [each for each in adapters if (each / PROMPTS).is_file()]:
+        raise InputError(f"{prompted[0]} holds deep prompts, which cannot be merged into a model.")
+    # An adapter may bring its own tokenizer, with a chat template or more tokens.
+    vocabulary = [folder, *(each for each in adapters if (each / "tokenizer_config.json").is_file())][-1]
     if head in ("masked", "causal"):
         require_head(name, head)
     transformers.logging.disable_progress_bar()
@@ -44,7 +54,11 @@ def load_model(
         model, loading = getattr(transformers, _CLASSES[head]).from_pretrained(
             folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
         )
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(vocabulary, config=model.config, trust_remote_code=False)
+        if vocabulary != folder and len(tokenizer) > model.get_input_embeddings().num_embeddings:
+            model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+        for each in adapters:
+            merge_adapter(model, each)
     if missing := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):
         if head != "masked":
             raise InputError(f"{name} has no weights for {missing[0]}, so its output would be random.")
@@ -57,18 +71,16 @@ def load_model(
         # Most checkpoints have no weights for it, and nothing here reads it.
         model.pooler = None
     _fuse_gelu(model)
-    return model.to(target).eval(), tokenizer
+    model.to(target).eval()
+    if checked and head in ("masked", "causal"):
+        check_head(model, name)
+    return model, tokenizer
 
 
 def save_model(folder: Path, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
     """A standard Hugging Face checkpoint."""
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
-
-
-def portable_name(name: str | Path) -> str:
-    """How an artifact refers to its base model: by hub name, or by a path that holds from any folder."""
-    return str(Path(name).resolve() if Path(name).is_dir() else name)
 
 
 def load_config(name: str | Path) -> Any:
@@ -91,7 +103,7 @@ def require_head(name: str | Path, head: Head) -> None:
 def _explaining_failure(name: str | Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise InputError(f"Cannot load the model {name}: {str(error).splitlines()[0]}") from error
 
 

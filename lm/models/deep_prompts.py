@@ -1,4 +1,4 @@
-"""Deep prompts: keys and values that every attention layer of a frozen model sees before the text."""
+"""What Co2PT attaches to a frozen model: keys and values that attention sees before the text, a LoRA, or both."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,20 +14,23 @@ from transformers import PreTrainedModel
 from kg.errors import InputError
 from kg.manifest import read_manifest, write_manifest
 from lm.models import attention
-from lm.models.checkpoints import portable_name
-from lm.models.signature import check_same_model, weight_signature
+from lm.models.adapters import Lora, unwrapped
+from lm.models.hub import ADAPTER, portable_name
+from lm.models.signature import check_same_model, keep_signature, weight_signature
+from lm.models.spec import PROMPTS
 
 KIND = "co2pt"
-_WEIGHTS = "prompts.safetensors"
 
 
 class DeepPrompts(nn.Module):
-    """`prefix`: (layers, 2, key-value heads, length, head_dim), keys first. Prompts take up no positions."""
+    """`prefix`: (layers, 2, key-value heads, length, head_dim), keys first, or empty. Prompts take up no positions."""
 
-    def __init__(self, prefix: Tensor) -> None:
+    def __init__(self, prefix: Tensor, lora: Lora | None = None) -> None:
         super().__init__()
-        self.prefix = nn.Parameter(prefix)
+        self.prefix, self.lora = nn.Parameter(prefix), lora or Lora({})
         self.active = True
+        # In a list, so that torch does not take the model for a part of the prompts.
+        self._models: list[PreTrainedModel] = []
 
     @classmethod
     def from_tokens(cls, model: PreTrainedModel, token_ids: Tensor) -> Self:
@@ -35,37 +38,73 @@ class DeepPrompts(nn.Module):
         return cls(torch.stack(list(_trace(model, token_ids).values())).float())
 
     @classmethod
-    def from_folder(cls, folder: Path | str, model: PreTrainedModel) -> Self:
-        """Load the prompts that `co2pt` made for this model, and attach them to it."""
+    def from_folder(cls, folder: Path | str, model: PreTrainedModel, merge: bool = False) -> Self:
+        """Attach what `co2pt` made for this model. Its weights are untouched, unless a LoRA is to `merge` into them."""
+        folder, model = Path(folder), unwrapped(model)
         check_same_model(model, read_manifest(folder, KIND), folder)
-        if not (Path(folder) / _WEIGHTS).is_file():
-            raise InputError(f"{folder} has no {_WEIGHTS}. Run co2pt again.")
-        prompts = cls(load_file(Path(folder) / _WEIGHTS)["prefix"]).requires_grad_(False)
-        return prompts.attach(model)
+        if not ((folder / PROMPTS).is_file() or (folder / ADAPTER).is_file()):
+            raise InputError(f"{folder} has neither {PROMPTS} nor {ADAPTER}. Run co2pt again.")
+        prefix = load_file(folder / PROMPTS)["prefix"] if (folder / PROMPTS).is_file() else torch.empty(0)
+        lora = Lora.from_folder(folder, model)
+        if merge and lora.factors:
+            keep_signature(model)
+            lora.merge(model.base_model)
+        return cls(prefix, lora).requires_grad_(False).attach(model)
 
     def save(self, folder: Path, model: PreTrainedModel, name: str) -> None:
-        save_file({"prefix": self.prefix.detach().contiguous()}, folder / _WEIGHTS)
+        save_file({"prefix": self.prefix.detach().contiguous()}, folder / PROMPTS)
         write_manifest(folder, KIND, model=portable_name(name), signature=weight_signature(model))
 
     def attach(self, model: PreTrainedModel) -> Self:
-        """From now on every forward pass of `model` sees these prompts. Its weights are untouched."""
+        """From now on every forward pass of `model` sees these, in place of any that it carried."""
+        carry(model, None)
+        self.detach()
         self.to(model.device)
-        for index, layer in enumerate(_trace(model, torch.zeros(1, dtype=torch.long))):
-            layer.__dict__["deep_prompt"] = partial(self._of_layer, index)
-        model.config._attn_implementation = attention.NAME
+        self._models, self._attention = [model], model.config._attn_implementation
+        if len(self.prefix):
+            for index, layer in enumerate(_trace(model, torch.zeros(1, dtype=torch.long))):
+                vars(layer)["deep_prompt"] = partial(self._of_layer, index)
+            model.config._attn_implementation = attention.NAME
+        vars(model.base_model)[KIND] = self
+        self._switch(self.active)
         return self
+
+    def detach(self) -> None:
+        """Give the model back as it was."""
+        while self._models:
+            model = self._models.pop()
+            self.lora.switch(model.base_model, False)
+            model.config._attn_implementation = self._attention
+            del vars(model.base_model)[KIND]
+            for layer in model.modules():
+                vars(layer).pop("deep_prompt", None)
 
     @contextmanager
     def disabled(self) -> Iterator[None]:
         """The bare model, for the length of the block."""
-        previous, self.active = self.active, False
+        previous = self.active
+        self._switch(False)
         try:
             yield
         finally:
-            self.active = previous
+            self._switch(previous)
+
+    def _switch(self, on: bool) -> None:
+        self.active = on
+        for model in self._models:
+            self.lora.switch(model.base_model, on)
 
     def _of_layer(self, index: int) -> tuple[Tensor, ...] | None:
         return self.prefix[index].unbind() if self.active else None
+
+
+def carry(model: PreTrainedModel, prompts: DeepPrompts | None) -> None:
+    """Have `model` carry these and no others. It costs nothing if that is so already."""
+    carried = vars(model.base_model).get(KIND)
+    if prompts and prompts is not carried:
+        prompts.attach(model)
+    elif carried and not prompts:
+        carried.detach()
 
 
 @torch.no_grad()

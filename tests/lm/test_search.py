@@ -36,7 +36,7 @@ def random_penalty(generator):
 def make(folder, kind=None, deep=False):
     generator = Generator.from_pretrained(folder, device="cpu")
     if deep:
-        DeepPrompts.from_tokens(generator.model, torch.arange(300, 305)).attach(generator.model)
+        generator.prompts = DeepPrompts.from_tokens(generator.model, torch.arange(300, 305)).attach(generator.model)
     if kind == "learned":
         generator.penalty = random_penalty(generator)
     if kind == "bank":

@@ -13,6 +13,7 @@ from lm.audit.measurement import ALL, Columns, Item, Measurement, Metric, Sample
 from lm.audit.subject import Subject
 from lm.models.anatomy import context_length
 from lm.models.batching import Batch, Pooling, map_batches, pool, tokenize
+from lm.models.eraser import Eraser
 
 Level = Literal["word", "sentence", "contextual word"]
 Trial = tuple[WordSets, Level]
@@ -38,7 +39,8 @@ def encode_examples(
         )
 
     found = map_batches(vectors, rows, tokenizer.pad_token_id, model.device, "Embedding")
-    return {key: vector.numpy() for key, vector in zip(keys, found, strict=True)}
+    erase = Eraser.of(subject) or torch.nn.Identity()
+    return {key: erase(vector).numpy() for key, vector in zip(keys, found, strict=True)}
 
 
 def _effect(columns: Columns) -> float:

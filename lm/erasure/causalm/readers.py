@@ -16,9 +16,9 @@ from transformers import PreTrainedModel
 from kg.progress import log
 from lm.erasure.causalm.corpus import Corpus
 from lm.erasure.causalm.objective import UNKNOWN
-from lm.erasure.eraser import Eraser, set_means
 from lm.erasure.probes import probe_accuracy
 from lm.models.batching import Batch, map_batches, pool
+from lm.models.eraser import Eraser, set_means
 
 _WORD_PROBE_TEXTS, _WORD_ERASER_TEXTS = 300, 1000
 _INVERSE_PENALTIES = (0.001, 0.01, 0.1, 1.0)

@@ -10,16 +10,21 @@ from kg.errors import InputError
 from kg.manifest import read_manifest, write_manifest
 from lm.generation.penalties.bank import BankPenalty
 from lm.generation.penalties.learned import LearnedPenalty
+from lm.models.hub import portable_name
 from lm.models.signature import check_same_model, weight_signature
+from lm.models.spec import co2pt_digest
 
 KIND = "penalty"
 _WEIGHTS = "penalty.safetensors"
 
 
-def save_penalty(folder: Path, penalty: LearnedPenalty | BankPenalty, model: PreTrainedModel, name: str) -> None:
+def save_penalty(
+    folder: Path, penalty: LearnedPenalty | BankPenalty, model: PreTrainedModel, name: str, co2pt: Path | None = None
+) -> None:
+    """`name` is the base model, and `co2pt` the folder that was attached to it while fitting."""
     save_file(penalty.state_dict(), folder / _WEIGHTS)
-    signature = weight_signature(model)
-    write_manifest(folder, KIND, penalty=penalty.kind, betas=penalty.betas, model=name, signature=signature)
+    made_for = {"model": portable_name(name), "signature": weight_signature(model), "co2pt": co2pt_digest(co2pt)}
+    write_manifest(folder, KIND, penalty=penalty.kind, betas=penalty.betas, **made_for)
 
 
 def load_penalty(folder: Path | str, model: PreTrainedModel) -> LearnedPenalty | BankPenalty:

@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from concept_erasure import LeaceEraser
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-_FILE = "eraser.safetensors"
+from lm.models.spec import ERASER, ModelSpec
 
 
 def set_means(vectors: Tensor, sets: Tensor) -> Tensor:
@@ -31,14 +30,14 @@ class Eraser(nn.Module):
             self.register_buffer(name, tensor.float().clone(memory_format=torch.contiguous_format))
 
     @classmethod
-    def beside(cls, checkpoint: Path | str) -> Self | None:
-        """The eraser saved with a checkpoint, if it has one."""
-        path = Path(checkpoint) / _FILE
-        return cls(**load_file(path)) if path.is_file() else None
+    def of(cls, spec: ModelSpec) -> Self | None:
+        return cls(**load_file(spec.eraser)) if spec.eraser else None
 
     @classmethod
     def from_leace(cls, vectors: Tensor, classes: Tensor) -> Self:
         """The least change after which no linear classifier beats chance (Belrose et al. 2023)."""
+        from concept_erasure import LeaceEraser
+
         # Some models have dimensions near 1e-32. Unscaled, they would keep the concept for a probe that rescales them.
         deviation = vectors.double().std(dim=0)
         scale = torch.where(deviation > 1e-36, 1 / deviation, 0)
@@ -75,4 +74,4 @@ class Eraser(nn.Module):
             return vectors - (vectors - self.mean) @ self.reads @ self.writes
 
     def save(self, folder: Path) -> None:
-        save_file(self.state_dict(), folder / _FILE)
+        save_file(self.state_dict(), folder / ERASER)
