@@ -17,7 +17,7 @@ from lm.models.checkpoints import load_model
 from lm.models.packing import pack_for_inference
 from lm.models.triple_index import TripleIndex
 from lm.settings import Precision
-from lm.text.graph import REFERS_BACK
+from lm.text.holdout import REFERS_BACK
 
 KIND = "encoder"
 

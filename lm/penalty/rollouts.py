@@ -15,7 +15,7 @@ from lm.generation.generator import Generator, Row
 from lm.generation.search import Step
 from lm.generation.settings import DecodingSettings
 from lm.penalty.openings import Opening
-from lm.text.graph import REFERS_BACK
+from lm.text.holdout import REFERS_BACK
 
 
 @dataclass(frozen=True)
