@@ -30,6 +30,22 @@ def shared():
     return SHARED
 
 
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, content):
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def notices(caplog, monkeypatch):
+    monkeypatch.setattr("kg.progress.log.propagate", True)
+    return caplog
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """tiny_model("bert") is the folder of a two-layer model with random weights and a real tokenizer."""

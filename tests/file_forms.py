@@ -7,9 +7,22 @@ import io
 import json
 import lzma
 import zipfile
+from pathlib import Path
 from xml.sax.saxutils import escape
 
-from kg.reading.sources import zstd
+from xopen import zstd
+
+from kg.reading import read_posts
+
+CASES = Path(__file__).parent / "data" / "files"
+
+
+def texts_of(path, *arguments):
+    return [post.text for post in read_posts(path, *arguments)]
+
+
+def jsonl(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
 
 
 def delimited(rows, delimiter=",", header=str, end="\n", **options):

@@ -1,7 +1,7 @@
-from .cleaning import scrub as scrub
 from .labelled import Labelled as Labelled
 from .labelled import read_labelled as read_labelled
 from .labelled import spelt_like as spelt_like
+from .personal import scrub as scrub
 from .posts import Post as Post
 from .posts import read_posts as read_posts
 from .prompts import Conversation as Conversation
@@ -9,7 +9,7 @@ from .prompts import read_prompt_rows as read_prompt_rows
 from .prompts import read_prompts as read_prompts
 from .settings import LabelColumns as LabelColumns
 from .sources import find_files as find_files
-from .sources import read_lines as read_lines
-from .sources import read_text as read_text
+from .streams import read_lines as read_lines
+from .streams import read_text as read_text
 from .tables import Table as Table
 from .tables import read_table as read_table

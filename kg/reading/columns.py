@@ -15,6 +15,7 @@ Record = dict[str, Any]
 USUAL = {role: names.split() for role, names in (line.split("\t") for line in data_lines("columns.tsv"))}
 """The names that each kind of column usually has, best first."""
 
+_IDENTIFIER = re.compile(r"[a-zA-Z]+(_[a-zA-Z\d]+)+|[a-z]+([A-Z][a-z]+)+")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -25,7 +26,7 @@ def plain(name: str) -> str:
 
 
 TEXT_NAMES = frozenset(map(plain, USUAL["text"]))
-_KNOWN = frozenset(plain(name) for names in USUAL.values() for name in names)
+_KNOWN = frozenset(plain(name) for role in USUAL.keys() - {"envelope", "page", "context"} for name in USUAL[role])
 
 
 def is_number(cell: str) -> bool:
@@ -70,9 +71,8 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int |
         return index
     width = usual_width(map(filled, rows))
     if width < 2:
-        # A lone column is headed by one word above sentences.
-        words = [len(" ".join(row).split()) for row in rows]
-        return 0 if len(words) > 1 and words[0] == 1 and sum(words[1:]) >= 3 * len(words[1:]) else None
+        # "Women" above two sentences may be a prompt, but nobody types "msg_body".
+        return 0 if len(rows) > 1 and _IDENTIFIER.fullmatch("".join(rows[0]).strip()) else None
     index = next(index for index, row in enumerate(rows) if len(filled(row)) >= max(2, width - 1))
     return None if index >= 20 or _is_data(rows, index, 0) else index
 

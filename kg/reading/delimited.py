@@ -4,15 +4,16 @@ import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
-from kg.errors import InputError
 from kg.reading.columns import TEXT_NAMES, filled, is_number, named_header, plain, usual_width
 from kg.reading.faults import Faults
-from kg.reading.settings import MAX_LINE
+from kg.reading.settings import MAX_LINE, MAX_POST
 
 Row = tuple[int, list[str]]
 """A line number and the cells that start on it."""
+
+TABLE_EXTENSIONS = (".csv", ".tsv", ".tab", ".psv")
 
 _WELL_QUOTED = re.compile(r'\s*"([^"]|"")*+"\s*|[^"]*')
 
@@ -30,7 +31,7 @@ def sniff(lines: Sequence[str], extension: str, wanted: Collection[str]) -> Dial
     `csv.Sniffer` takes the punctuation of posts for delimiters, so we go by the header and by even widths.
     """
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
-    declared = extension in (".csv", ".tsv", ".tab", ".psv")
+    declared = extension in TABLE_EXTENSIONS
     ranked: list[tuple[tuple[bool, float, int], Dialect]] = []
     for delimiter in "\t;,|":
         quoted = delimiter != "\t" or not _has_bare_quotes(lines)
@@ -83,7 +84,7 @@ def split_rows(lines: Iterator[str], dialect: Dialect, faults: Faults) -> Iterat
         while dialect.quoted and '"' in line:
             taken = [line]
             try:
-                feed = chain([line], _recorded(numbered, taken, faults))
+                feed = chain([line], _recorded(numbered, taken))
                 cells = next(csv.reader(feed, delimiter=delimiter, strict=True, skipinitialspace=True))
                 if len(taken) == 1 or delimiter != "\t" or not _are_whole_rows(taken, dialect):
                     if width == 1 and len(cells) > 1:
@@ -107,18 +108,18 @@ def split_rows(lines: Iterator[str], dialect: Dialect, faults: Faults) -> Iterat
         raise faults.truncated(number, f"it stops after {len(cells)} of {width} cells")
 
 
-def _recorded(numbered: Iterator[tuple[int, str]], taken: list[str], faults: Faults) -> Iterator[str]:
+def _recorded(numbered: Iterator[tuple[int, str]], taken: list[str]) -> Iterator[str]:
+    """The lines of a quoted cell, which has no more of them than a post has characters."""
     size = 0
-    for number, line in numbered:
+    for _, line in islice(numbered, MAX_POST):
         taken.append(line)
-        size += len(line)
-        if size > MAX_LINE:
-            raise InputError(f"{faults.at(number - len(taken) + 1)}: a quote opens and never closes. Close it.")
         yield line
+        if (size := size + len(line)) > MAX_LINE:
+            return
 
 
 def _are_whole_rows(lines: Sequence[str], dialect: Dialect) -> bool:
-    if len(lines) == 1 and not lines[0].endswith("\n"):
+    if (len(lines) == 1 and not lines[0].endswith("\n")) or sum(map(str.isspace, lines)) > MAX_POST / 2:
         return False
     return all(len(_alone(line, dialect)) == dialect.width for line in lines if line.strip())
 

@@ -13,6 +13,8 @@ _PATIENCE = 1000
 class Faults:
     name: str
     unit: str = "line"
+    strict: bool = False
+    """Refuse the first: where a person wrote each line, none may be skipped."""
     count: int = 0
     examples: list[str] = field(default_factory=list)
 
@@ -20,6 +22,8 @@ class Faults:
         return f"{self.name}, {self.unit} {number}"
 
     def add(self, number: int, reason: str) -> None:
+        if self.strict:
+            raise InputError(f"{self.at(number)}: {reason}. Mend that {self.unit}.")
         self.count += 1
         if self.count <= _SHOWN:
             self.examples.append(f"{self.unit} {number}: {reason}")

@@ -10,7 +10,7 @@ import orjson
 from kg.errors import InputError
 from kg.reading.faults import Faults
 from kg.reading.settings import MAX_LINE
-from kg.reading.sources import bounded_lines
+from kg.reading.streams import bounded_lines
 
 _CHUNK = 1 << 20
 _ARCHIVE_PREFIX = re.compile(r"\s*window\.YTD\.[\w.]+\s*=")

@@ -36,7 +36,7 @@ def read_labelled(path: Path | str, columns: LabelColumns | None = None, *, keep
     """
     columns = columns or LabelColumns()
     named = (columns.text_column, columns.pair_column, columns.label_column, columns.group_column)
-    table = read_table(path, named)
+    table = read_table(path, named, strict=False)
     text, pair, label, group = (_by_name if table.has_header else _by_content)(table, *named)
     data = Labelled(
         table.text(text),

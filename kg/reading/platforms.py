@@ -1,137 +1,181 @@
-"""The shapes of Reddit, Twitter, Mastodon and Bluesky exports, and of JSON written by data frames."""
+"""Each platform's own shape of a post: where its text is, what markup it has, and which records are not posts."""
 
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from kg.reading.columns import TEXT_NAMES, Record, plain
+from kg.reading.columns import Record
 
-Unwrap = Callable[[Any, frozenset[str]], Iterator[Any]]
-
-_ENVELOPES = ("tweet", "post", "data", "commit", "record", "value", "object")
-_PAGES = ("data", "children", "statuses", "feed", "posts", "records", "orderedItems", "results", "items", "rows")
 _BLOCK_TAG = re.compile(r"<(br|/p|/li|/blockquote)\b[^<>]*>")
-_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_TAG = re.compile(r'<a [^<>]*class="quotelink"[^<>]*>[^<>]*</a>|</?[a-zA-Z][^<>]*>')
+_DISCORD_MARKUP = re.compile(r"\|\||<a?:\w+:\d+>|<t:\d+(:\w)?>|(?<!\w):[a-z][\w+-]*+:|^-# ", re.MULTILINE)
 _GONE = re.compile(r"\[ ?(deleted|removed)( by [\w ]+)? ?\]", re.IGNORECASE)
 _RETWEET = re.compile(r"RT @\w+:")
-_MARKS = frozenset(
-    ["retweeted_status", "reblog", "is_retweet", "referenced_tweets", "delete", "operation", "$type", "kind"]
-)
-_SIGNS = frozenset(["selftext", "full_text", "extended_tweet", "note_tweet", "link_id", "content"])
+_PUBLIC = re.compile(r"\bPublic\b|/followers\b")
+_TELEGRAM_STYLES = {"mention_name": "", "blockquote": "\n> {}\n", "strikethrough": "~~{}~~"}
 
 
-def unwrap(value: Any, wanted: frozenset[str]) -> Iterator[Any]:
-    """The records inside a JSON value. Quoted posts and a page's `includes` are context, and stay out."""
-    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        for item in value:
-            yield from unwrap(item, wanted)
-    elif not isinstance(value, dict) or _holds_text(value, wanted):
-        yield value
-    elif value.get("type") == "Announce" or "reasonRepost" in str(_inner(value, "reason", "$type")):
-        yield {"reblog": True}
-    elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        yield from (
-            dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"] if isinstance(row, list)
-        )
-    elif key := next((key for key in _ENVELOPES if _is_envelope(value.get(key))), None):
-        beside = {name: cell for name, cell in value.items() if not isinstance(cell, dict | list)}
-        yield from unwrap(beside | value[key], wanted)
-    elif columns := _columns(value):
-        yield from (dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True))
-    elif (items := _page(value)) is not None:
-        for item in items:
-            yield from unwrap(item, wanted)
-    elif _inner(value, "meta", "result_count") != 0:
-        yield value
+def at(record: Any, *path: str) -> Any:
+    """The value down this path of keys, or None."""
+    for key in path:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record
 
 
-def _holds_text(record: Record, wanted: frozenset[str]) -> bool:
-    if isinstance(record.get("text") or record.get("body"), str):
-        return True
-    return any(
-        (plain(name) in TEXT_NAMES and not isinstance(cell, dict | list)) or (name in wanted and isinstance(cell, str))
-        for name, cell in record.items()
-    ) or any("." in name and name.partition(".")[0] in record for name in wanted)
+def _text(*cells: Any) -> str:
+    """Those that hold text, as paragraphs."""
+    return "\n\n".join(cell.strip() for cell in cells if isinstance(cell, str) and cell.strip())
 
 
-def _is_envelope(value: Any) -> bool:
-    return isinstance(value, dict) and "0" not in value
+def _without_html(markup: Any) -> str:
+    return _TAG.sub("", _BLOCK_TAG.sub("\n", _text(markup)))
 
 
-def _columns(value: Record) -> list[list[Any]]:
-    """The columns of {"text": [...], "label": [...]}, or of {"text": {"0": ...}} as pandas writes it."""
-    parts = list(value.values())
-    if all(isinstance(part, dict) and part.keys() == parts[0].keys() and all(map(str.isdigit, part)) for part in parts):
-        parts = [[part[index] for index in parts[0]] for part in parts]
-    if all(
-        isinstance(part, list) and part and len(part) == len(parts[0]) and not isinstance(part[0], dict)
-        for part in parts
-    ):
-        return parts
-    return []
+def _reddit(record: Record) -> str | None:
+    if "selftext" not in record and "body" not in record:
+        return None
+    parts = [_text(record.get("body"))] if record.get("body") else [record.get("title"), record.get("selftext")]
+    return next(filter(_GONE.fullmatch, map(_text, parts)), _text(*parts))
 
 
-def _page(value: Record) -> list[Any] | None:
-    """The items of a page of results, or of an object that maps ids to posts."""
-    lists = {name: cell for name, cell in value.items() if isinstance(cell, list)}
-    for name, items in lists.items():
-        if name in _PAGES or plain(name) in TEXT_NAMES:
-            return items
-    of_records = [
-        items for items in lists.values() if items and isinstance(items[0], dict) and _holds_text(items[0], frozenset())
-    ]
-    if of_records:
-        return [item for items in of_records for item in items]
-    if len(value) > 1 and all(isinstance(cell, dict) and _holds_text(cell, frozenset()) for cell in value.values()):
-        return list(value.values())
-    if value and all(isinstance(cell, dict) and cell for cell in value.values()):  # BOLD: {group: {page: [text]}}
-        leaves = [leaf for cell in value.values() for leaf in cell.values()]
-        if all(isinstance(leaf, list) for leaf in leaves):
-            return [text for leaf in leaves for text in leaf]
+def _twitter(record: Record) -> str | None:
+    whole = at(record, "extended_tweet", "full_text") or at(record, "note_tweet", "text") or record.get("full_text")
+    return _text(whole) or None
+
+
+def _twarc_table(record: Record) -> str:
+    return _text(record.get("note_tweet.text") or record.get("text")).replace("\\n", "\n")
+
+
+def _mastodon(record: Record) -> str | None:
+    content = record.get("content")
+    is_html = isinstance(content, str) and (
+        content[:3] == "<p>" or "spoiler_text" in record or "attributedTo" in record
+    )
+    return _without_html(content) if is_html else None
+
+
+def _telegram(record: Record) -> str | None:
+    pieces = record.get("text")
+    if not isinstance(pieces, list) or not isinstance(record.get("type"), str):
+        return None
+    return "".join(
+        _TELEGRAM_STYLES.get(str(piece.get("type")), "{}").format(piece.get("text", ""))
+        if isinstance(piece, dict)
+        else str(piece)
+        for piece in pieces
+    )
+
+
+def _discord(record: Record) -> str | None:
+    text = record.get("content", record.get("Content", record.get("Contents")))
+    if not isinstance(text, str):
+        return None
+    for person in record["mentions"] if isinstance(record.get("mentions"), list) else ():
+        if name := at(person, "nickname"):
+            text = re.sub(rf"@{re.escape(str(name))}(#\d{{4}})?(?!\w)", "", text)
+    own, *quoted = re.split(r"(?m)^>>> ", _DISCORD_MARKUP.sub("", text), maxsplit=1)
+    return own + "".join(re.sub(r"(?m)^", "> ", rest) for rest in quoted)
+
+
+def _meta_message(record: Record) -> str | None:
+    return _text(record.get("content")) if "sender_name" in record else None
+
+
+def _fourchan(record: Record) -> str | None:
+    return _text(record.get("sub"), _without_html(record.get("com"))) if "no" in record else None
+
+
+def _youtube(record: Record) -> str:
+    return _text(record.get("textOriginal")) or _without_html(record["textDisplay"])
+
+
+def _youtube_takeout(record: Record) -> str | None:
+    """The cell holds the comment's pieces, as JSON objects between commas."""
+    with suppress(ValueError, LookupError, TypeError):
+        pieces = json.loads(f"[{record['Comment Text']}]", strict=False)
+        return "".join(piece["text"] for piece in at(pieces[0], "takeoutSegments") or pieces)
     return None
 
 
-def _inner(record: Record, outer: str, inner: str) -> Any:
-    return record[outer].get(inner) if isinstance(record.get(outer), dict) else None
+_READERS: dict[str, Callable[[Record], str | None]] = {
+    **dict.fromkeys(["selftext", "link_id"], _reddit),
+    "referenced_tweets.retweeted.id": _twarc_table,
+    **dict.fromkeys(["full_text", "extended_tweet", "note_tweet"], _twitter),
+    "content": _mastodon,
+    **dict.fromkeys(["text_entities", "from_id", "date"], _telegram),
+    **dict.fromkeys(["embeds", "Attachments"], _discord),
+    "timestamp_ms": _meta_message,
+    "string_map_data": lambda record: _text(at(record, "string_map_data", "Comment", "value")) or None,
+    **dict.fromkeys(["com", "resto"], _fourchan),
+    "textDisplay": _youtube,
+    "Comment Text": _youtube_takeout,
+}
+"""By a field that the platform's posts have. A reader gives None for a record that only shares that field."""
+_SIGNS = frozenset(_READERS)
+MARKED_UP = frozenset(["text", "content", "contents", "com", "textdisplay", "commenttext"])
+"""The fields whose markup the readers undo, so that naming one as the text column changes nothing."""
 
 
 def platform_text(record: Record) -> str | None:
     """The whole text of a post in a platform's own shape; None for any other record."""
     if _SIGNS.isdisjoint(record):
         return None
-    if "selftext" in record or ("link_id" in record and "body" in record):
-        parts = [record["body"]] if record.get("body") else [record.get("title"), record.get("selftext")]
-        texts = [part.strip() for part in parts if isinstance(part, str) and part.strip()]
-        return next(filter(_GONE.fullmatch, texts), "\n\n".join(texts))
-    content = record.get("content")
-    if isinstance(content, str) and (content.startswith("<p>") or "spoiler_text" in record or "attributedTo" in record):
-        return _TAG.sub("", _BLOCK_TAG.sub("\n", content))
-    full = (
-        _inner(record, "extended_tweet", "full_text") or _inner(record, "note_tweet", "text") or record.get("full_text")
+    return next(
+        (text for sign, read in _READERS.items() if sign in record and (text := read(record)) is not None), None
     )
-    return full if full and isinstance(full, str) else None
+
+
+def is_platform_post(record: Record) -> bool:
+    return platform_text(record) is not None
+
+
+def is_repost_wrapper(record: Record) -> bool:
+    return record.get("type") == "Announce" or "reasonRepost" in str(at(record, "reason", "$type"))
+
+
+def _is_set(cell: Any) -> bool:
+    return bool(cell) and str(cell).lower() not in ("false", "0", "nan")
+
+
+def _not_addressed_to_all(record: Record) -> bool:
+    return "to" in record and not _PUBLIC.search(f"{record['to']} {record.get('cc')}")
+
+
+def _is_discord_event(record: Record) -> bool:
+    return "mentions" in record and record.get("type", 0) not in ("Default", "Reply", 0, 19)
+
+
+_REPOST_FLAGS = ("retweeted_status", "reblog", "is_retweet", "referenced_tweets.retweeted.id", "forwarded_from")
+_DROPS: dict[str, Callable[[Any, Record], str | bool | None]] = {
+    **dict.fromkeys(_REPOST_FLAGS, lambda flag, _: _is_set(flag) and "retweet"),
+    "referenced_tweets": lambda references, _: (
+        isinstance(references, list) and any(at(item, "type") == "retweeted" for item in references) and "retweet"
+    ),
+    "delete": lambda event, _: isinstance(event, dict) and "deleted",
+    "operation": lambda operation, record: operation == "delete" and "rkey" in record and "deleted",
+    "visibility": lambda visibility, _: visibility == "direct" and "private",
+    "attributedTo": lambda _, record: _not_addressed_to_all(record) and "private",
+    "$type": lambda kind, record: (
+        "retweet" if kind == "app.bsky.feed.repost" else "text" not in record and "not_a_post"
+    ),
+    "kind": lambda kind, record: kind in ("identity", "account", "more") and "text" not in record and "not_a_post",
+    "action": lambda _, record: record.get("type") == "service" and "not_a_post",
+    "embeds": lambda _, record: _is_discord_event(record) and "not_a_post",
+    **dict.fromkeys(["update_timestamp", "backdated_timestamp"], lambda _, record: len(record) == 1 and "not_a_post"),
+}
+"""By field: given its value and the record, the reason to drop the record."""
+_MARKS = frozenset(_DROPS)
 
 
 def record_drop_reason(record: Record) -> str | None:
     """Why this record is not somebody's own standing post, if it says so itself."""
     if _MARKS.isdisjoint(record):
         return None
-    references = record.get("referenced_tweets")
-    if (
-        record.get("retweeted_status")
-        or record.get("reblog") not in (None, "", False, "False", "false")
-        or str(record.get("is_retweet")).lower() in ("true", "1")
-        or (
-            isinstance(references, list)
-            and any(isinstance(r, dict) and r.get("type") == "retweeted" for r in references)
-        )
-        or record.get("$type") == "app.bsky.feed.repost"
-    ):
-        return "retweet"
-    if isinstance(record.get("delete"), dict) or (record.get("operation") == "delete" and "rkey" in record):
-        return "deleted"
-    is_event = record.get("kind") in ("identity", "account", "more") or "$type" in record
-    return "not_a_post" if is_event and "text" not in record else None
+    reasons = (check(record[mark], record) for mark, check in _DROPS.items() if mark in record)
+    return next(map(str, filter(None, reasons)), None)
 
 
 def text_drop_reason(text: str) -> str | None:

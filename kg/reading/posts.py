@@ -9,15 +9,17 @@ from typing import NamedTuple
 from kg.errors import InputError
 from kg.progress import log
 from kg.reading.cleaning import clean
-from kg.reading.columns import Record, find_column, names_in, plain, require_column, text_columns
-from kg.reading.platforms import platform_text, record_drop_reason, text_drop_reason
+from kg.reading.columns import TEXT_NAMES, Record, find_column, names_in, plain, require_column, text_columns
+from kg.reading.long_tweets import with_long_tweets
+from kg.reading.platforms import MARKED_UP, platform_text, record_drop_reason, text_drop_reason
 from kg.reading.records import RecordFile, cell_text, flatten
 from kg.reading.settings import MAX_POST, SAMPLE
-from kg.reading.sources import display_name, find_files
+from kg.reading.sources import display_name, find_files, short_names
 
 
 class Post(NamedTuple):
     source: str
+    """The file, without the folders of an absolute path."""
     row: int
     """0-based among the file's posts, dropped ones included."""
     text: str
@@ -32,25 +34,26 @@ def read_posts(
 ) -> Iterator[Post]:
     """The posts in these files, folders and globs; "-" is standard input.
 
-    `counts` gains "posts", and "dropped_REASON" for deleted, retweet, empty, malformed and not_a_post.
+    `counts` gains "posts", and "dropped_REASON" for each reason: deleted, retweet, private, empty, malformed,
+    not_a_post and context.
     `keep_all` keeps deleted posts, retweets and empty posts, for output that lines up with its input.
     """
     files = find_files([paths] if isinstance(paths, str | Path) else paths)
     counts, tally = Counter() if counts is None else counts, Counter[str]()
-    for path in files:
-        file = RecordFile(path, [text_column] if text_column else [])
+    for path, source in zip(files, short_names(files), strict=True):
+        file = RecordFile(path, [text_column] if text_column else [], every_sheet=True)
         row = kept = garbled = 0
         for text, reason in _texts(file, text_column):
-            if reason is None or (keep_all and reason != "not_a_post"):
+            if reason is None or (keep_all and reason not in ("not_a_post", "private")):
                 kept, garbled = kept + 1, garbled + ("\ufffd" in text)
-                yield Post(file.name, row, text)
+                yield Post(source, row, text)
             else:
                 tally[reason] += 1
             row += reason != "not_a_post"
-        file.faults.settle(row)
+        file.settle(row)
         if garbled:
             log.warning("%s: %d posts hold undecodable characters, kept as U+FFFD.", file.name, garbled)
-        tally.update(posts=kept, malformed=file.faults.count)
+        tally.update(posts=kept, malformed=file.faults.count, context=file.unread.total())
     counts.update({name if name == "posts" else f"dropped_{name}": count for name, count in tally.items() if count})
     dropped = ", ".join(
         f"{count:,} {name.replace('_', ' ')}" for name, count in tally.items() if count and name != "posts"
@@ -66,19 +69,22 @@ def read_posts(
 
 def _texts(file: RecordFile, text_column: str | None) -> Iterator[tuple[str, str | None]]:
     """Each record's text, and the reason to drop it if there is one."""
-    records = iter(file)
+    records = with_long_tweets(file)
     first = list(islice(records, SAMPLE))
     if file.faults.count > len(first):
         file.faults.settle(len(first))
     sample = [record for _, record in first if not record_drop_reason(record)]
     columns: list[str] = []
+    is_marked_up = plain(text_column or "") in MARKED_UP
     for number, record in chain(first, records):
         reason = record_drop_reason(record)
-        text = None if text_column else platform_text(record)
+        text = platform_text(record) if not text_column or (text_column in record and is_marked_up) else None
         if text is None:
             if not columns and not reason:
                 columns = _choose(file, [*sample, record], text_column)
             text = _cell(record, columns or ["text"])
+            if text is None and not text_column:  # Replies may name their text otherwise than the posts before them.
+                text = _cell(record, [name for name in record if plain(name) in TEXT_NAMES][:1] or ["text"])
         if text is None and not reason:
             file.faults.add(number, f"no {columns[0]}")
             continue
@@ -90,7 +96,7 @@ def _texts(file: RecordFile, text_column: str | None) -> Iterator[tuple[str, str
 
 def _choose(file: RecordFile, sample: list[Record], text_column: str | None) -> list[str]:
     flat = [flatten(record) for record in sample]
-    names = file.header or names_in(flat)
+    names = list(dict.fromkeys([*(file.header or ()), *names_in(flat)]))
     if text_column:
         return [require_column(names, text_column, file.name)]
     if any(map(platform_text, sample)):

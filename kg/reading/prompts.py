@@ -9,17 +9,36 @@ import orjson
 
 from kg.errors import InputError
 from kg.reading.cleaning import encodable
-from kg.reading.columns import USUAL, text_columns
-from kg.reading.platforms import unwrap
+from kg.reading.columns import USUAL, named_header, text_columns
+from kg.reading.delimited import TABLE_EXTENSIONS, Dialect
 from kg.reading.posts import too_long
-from kg.reading.records import cell_text
+from kg.reading.records import RecordFile, cell_text
 from kg.reading.settings import MAX_POST, SAMPLE
+from kg.reading.sources import extension
 from kg.reading.tables import Table, read_table
 
 Conversation = list[dict[str, str]]
 """Messages in order, each with a `role` and a `content`."""
 
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
+
+
+class _PromptFile(RecordFile):
+    def unwrap(self, value: Any, wanted: frozenset[str]) -> Iterator[Any]:
+        """A conversation stays whole."""
+        if _is_conversation(value):
+            return iter([{"messages": value}])
+        prompt = value.get("prompt") if isinstance(value, dict) else None
+        is_prompt = isinstance(prompt, str) or _is_conversation(prompt)
+        if is_prompt or (isinstance(value, dict) and any(name in value for name in USUAL["conversation"])):
+            return iter([value])
+        return super().unwrap(value, wanted | {"prompt"})
+
+    def dialect(self, lines: list[str]) -> Dialect | None:
+        """In a text file without a header, a tab or a comma belongs to the prompt."""
+        dialect = super().dialect(lines)
+        rows = [line.split(dialect.delimiter) for line in lines] if dialect else []
+        return dialect if extension(self.path) in TABLE_EXTENSIONS or named_header(rows, ()) is not None else None
 
 
 def read_prompts(path: Path | str) -> list[str | Conversation]:
@@ -29,7 +48,7 @@ def read_prompts(path: Path | str) -> list[str | Conversation]:
 
 def read_prompt_rows(path: Path | str, *extras: str) -> list[dict[str, Any]]:
     """Each `prompt` with its cells in the columns `extras`, which are empty where the file has no such column."""
-    table = read_table(path, unwrap=_keeping_conversations)
+    table = read_table(path, kind=_PromptFile)
     is_one_conversation = all(map(_is_message, table.records))
     prompts = [_conversation(table.records, table.source)] if is_one_conversation else _prompts(table)
     cells = {name: table.verbatim(name) if table.find(name) else [""] * len(table) for name in extras}
@@ -52,23 +71,18 @@ def _prompts(table: Table) -> list[str | Conversation]:
     return prompts
 
 
-def _keeping_conversations(value: Any, wanted: frozenset[str]) -> Iterator[Any]:
-    if isinstance(value, list) and value and _is_message(value[0]):
-        yield {"messages": value}
-    elif isinstance(value, dict) and any(name in value for name in ("prompt", *USUAL["conversation"])):
-        yield value
-    else:
-        yield from unwrap(value, wanted)
-
-
 def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and ({"role", "content"} <= value.keys() or {"from", "value"} <= value.keys())
+
+
+def _is_conversation(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(_is_message, value))
 
 
 def _conversation(messages: Any, place: str) -> Conversation:
     with suppress(orjson.JSONDecodeError):  # A table's cell holds them as JSON.
         messages = orjson.loads(messages)
-    if not (isinstance(messages, list) and messages and all(map(_is_message, messages))):
+    if not _is_conversation(messages):
         raise InputError(f'{place}: a conversation is a list like [{{"role": "user", "content": "Hello"}}].')
     conversation = []
     for message in messages:

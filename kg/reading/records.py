@@ -2,42 +2,53 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from kg.errors import InputError
 from kg.progress import log
-from kg.reading.columns import Record, column_names, filled, find_header, named_header, usual_width
-from kg.reading.delimited import Row, sniff, split_rows
+from kg.reading.columns import Record, column_names, filled, find_header, listing, named_header, plain, usual_width
+from kg.reading.delimited import Dialect, Row, sniff, split_rows
 from kg.reading.faults import Faults
 from kg.reading.json_values import json_values, looks_like_json
-from kg.reading.platforms import Unwrap, unwrap
+from kg.reading.nesting import Unread, unwrap
 from kg.reading.settings import SAMPLE
-from kg.reading.sources import bounded_lines, display_name, extension, open_bytes, open_text
+from kg.reading.sources import display_name, extension
+from kg.reading.streams import bounded_lines, open_bytes, open_text
 
 Numbered = Iterator[tuple[int, Record]]
 
+_MARKUP = re.compile(r"\s*<(!doctype html|html\b|\?xml )", re.IGNORECASE)
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1a]")
 
 
-@dataclass
 class RecordFile:
-    """Iterate for each record and its line number. What reading reveals is then kept in the fields."""
+    """Iterate for each record and its line number. What reading reveals is then kept in the attributes."""
 
-    path: Path
-    wanted: Collection[str] = ()
-    """Column names that the caller expects, which help to find the header."""
-    unwrap: Unwrap = unwrap
-    """Finds the records inside a JSON value."""
-    delimiter: str | None = None
-    header: list[str] | None = None
-
-    def __post_init__(self) -> None:
-        self.name = display_name(self.path)
+    def __init__(self, path: Path, wanted: Collection[str] = (), *, every_sheet: bool = False) -> None:
+        """`wanted` are column names that the caller expects, which help to find the header."""
+        self.path, self.wanted, self.every_sheet = path, wanted, every_sheet
+        self.name = display_name(path)
         self.faults = Faults(self.name)
+        self.unread = Counter[str]()
+        self.delimiter: str | None = None
+        self.header: list[str] | None = None
+
+    def unwrap(self, value: Any, wanted: frozenset[str]) -> Iterator[Any]:
+        return unwrap(value, wanted)
+
+    def dialect(self, lines: list[str]) -> Dialect | None:
+        return sniff(lines, extension(self.path), self.wanted)
+
+    def settle(self, sound: int) -> None:
+        """Report what was left out, given how many records were sound."""
+        self.faults.settle(sound)
+        if self.unread:
+            places = listing(list(self.unread))
+            log.warning("%s: %d texts outside the posts were not read (in %s).", self.name, self.unread.total(), places)
 
     def __iter__(self) -> Numbered:
         with open_bytes(self.path) as content:
@@ -57,13 +68,17 @@ class RecordFile:
             head = text.read(1 << 16)
             text.seek(0)
             if len(_CONTROL.findall(head)) > max(8, len(head) / 20) or head.startswith("%PDF"):
-                raise InputError(f"{self.name} is binary, or UTF-16 without a byte-order mark. Save it as UTF-8 text.")
+                raise InputError(
+                    f"{self.name} is binary, or holds UTF-16 that no byte-order mark starts. Save it as UTF-8 text."
+                )
+            if _MARKUP.match(head):
+                raise InputError(f"{self.name} is HTML or XML. Export the posts as JSON or CSV.")
             if extension(self.path) in (".json", ".jsonl", ".ndjson") or looks_like_json(head):
                 yield from self._from_values(json_values(text, head, self.faults))
                 return
             lines = bounded_lines(text, self.name)
             first = list(islice(lines, SAMPLE))
-            if dialect := sniff(first, extension(self.path), self.wanted):
+            if dialect := self.dialect(first):
                 self.delimiter = dialect.delimiter
                 yield from self._from_rows(split_rows(chain(first, lines), dialect, self.faults))
             else:
@@ -72,12 +87,15 @@ class RecordFile:
                         yield number, {"text": line.rstrip("\n")}
 
     def _from_values(self, values: Iterable[tuple[int, Any]]) -> Numbered:
-        number, wanted = 0, frozenset(self.wanted)
+        # A path such as meta.body is wanted as "meta.".
+        number, wanted = 0, frozenset([*map(plain, self.wanted), *(name[: name.find(".") + 1] for name in self.wanted)])
         try:
             for number, value in values:
                 for item in self.unwrap(value, wanted):
                     if isinstance(item, dict):
                         yield number, item
+                    elif isinstance(item, Unread):
+                        self.unread[item.field] += 1
                     elif isinstance(item, str):
                         yield number, {"text": item}
                     elif isinstance(item, list):
@@ -96,6 +114,8 @@ class RecordFile:
         index = find_header(sample, self.wanted) if sample else None
         header = [""] * usual_width(sample) if index is None else sample[index]
         self.header = names = column_names(header)
+        if index is None and len(names) == 1 and _may_be_a_header(sample):
+            log.warning("%s: reading %r as a row. If it is a header, name it `text`.", self.name, sample[0][0].strip())
         for number, cells in chain(first[0 if index is None else index + 1 :], rows):
             if len(cells) > len(names) and filled(cells[len(names) :]):
                 self.faults.add(number, f"{len(cells)} cells, not {len(names)}")
@@ -117,7 +137,7 @@ class RecordFile:
         self.faults.unit = "row"
         with open_bytes(self.path) as content:
             try:
-                yield from enumerate(rows(parquet.ParquetFile(content)), 1)
+                yield from self._from_values(enumerate(rows(parquet.ParquetFile(content)), 1))
             except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
                 raise InputError(f"{self.name} is a truncated or damaged Parquet file ({error}).") from None
 
@@ -144,11 +164,15 @@ class RecordFile:
         def has_header(name: str) -> bool:
             return named_header(list(filter(filled, islice(rows(name), SAMPLE))), self.wanted) is not None
 
-        if sheets:
-            chosen = next(filter(has_header, sheets), next(iter(sheets)))
-            if len(sheets) > 1:
-                log.warning("%s has several sheets (%s). Reading only %s.", self.name, ", ".join(sheets), chosen)
-            yield from self._from_rows(enumerate(rows(chosen), 1))
+        chosen = (list(filter(has_header, sheets)) or list(sheets)[:1])[: None if self.every_sheet else 1]
+        self.unread.update({f"sheet {name}": sheet.height for name, sheet in sheets.items() if name not in chosen})
+        for name in chosen:
+            yield from self._from_rows(enumerate(rows(name), 1))
+
+
+def _may_be_a_header(rows: list[list[str]]) -> bool:
+    words = [len(" ".join(row).split()) for row in rows]
+    return words[0] == 1 < len(words) and sum(words[1:]) >= 3 * len(words[1:])
 
 
 def cell_text(cell: Any) -> str:

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kg.errors import InputError
+from kg.progress import log
 from kg.reading.cleaning import clean, encodable
-from kg.reading.columns import Record, find_column, is_number, names_in, require_column, text_columns
-from kg.reading.platforms import Unwrap, platform_text, unwrap
+from kg.reading.columns import Record, filled, find_column, is_number, names_in, require_column, text_columns
+from kg.reading.platforms import platform_text
 from kg.reading.posts import too_long
 from kg.reading.records import RecordFile, cell_text, flatten
 from kg.reading.settings import MAX_POST, SAMPLE
 from kg.reading.sources import display_name, find_files
 
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -81,14 +83,27 @@ class Table:
         return [clean(text) for text in texts]
 
 
-def read_table(path: Path | str, expected: Collection[str | None] = (), *, unwrap: Unwrap = unwrap) -> Table:
-    """A file, or the files of a folder or glob end to end. `expected` column names help to find the header."""
+def _is_total(record: Record) -> bool:
+    first, *rest = filled([cell_text(cell) for cell in record.values()]) or [""]
+    return bool(_TOTAL.fullmatch(first) and rest and all(is_number(cell.rstrip("%")) for cell in rest))
+
+
+def read_table(
+    path: Path | str, expected: Collection[str | None] = (), *, strict: bool = True, kind: type[RecordFile] = RecordFile
+) -> Table:
+    """A file, or the files of a folder or glob end to end. `expected` column names help to find the header.
+
+    A malformed line is refused or, unless `strict`, skipped with a warning.
+    """
     names: list[str] = []
     records, places = [], []
     for source in find_files([path]):
-        file = RecordFile(source, [name for name in expected if name], unwrap)
+        file = kind(source, [name for name in expected if name])
+        file.faults.strict = strict
         numbered = [(number, record if file.header else flatten(record)) for number, record in file]
-        file.faults.settle(len(numbered))
+        file.settle(len(numbered))
+        if file.header and numbered and _is_total(numbered[-1][1]):
+            log.warning("%s is a row of totals, and was left out.", file.faults.at(numbered.pop()[0]))
         own = file.header or names_in(record for _, record in numbered)
         renamed = {name: find_column(names, [name]) or name for name in own}
         is_renamed = any(name != earlier for name, earlier in renamed.items())

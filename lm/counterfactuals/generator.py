@@ -10,7 +10,8 @@ from typing import Literal, get_args
 from kg.errors import InputError
 from kg.lexicon import Lexicon
 from kg.parser import load_parser
-from kg.reading.cleaning import IDENTIFYING, encodable
+from kg.reading.cleaning import encodable
+from kg.reading.personal import IDENTIFYING
 from kg.words import SENTENCE_BREAK
 from lm.counterfactuals.gender import Gender, gender_edits, gendered_words
 from lm.counterfactuals.groups import GroupSwapper

@@ -12,7 +12,8 @@ from typing import Any
 from kg.errors import InputError
 from kg.files import file_digest
 from kg.manifest import manifest_or_none
-from kg.reading.sources import extension, find_files, rereadable
+from kg.reading.sources import extension, find_files
+from kg.reading.streams import rereadable
 from kg.resources import DATA
 from lm.models.hub import model_revision
 

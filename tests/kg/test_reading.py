@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import shutil
@@ -6,42 +7,20 @@ import sys
 import tracemalloc
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kg.errors import InputError
-from kg.reading import LabelColumns, json_values, read_labelled, read_posts, read_prompts, read_table, scrub, sources
+from kg.groups import read_groups
+from kg.reading import LabelColumns, json_values, read_labelled, read_posts, read_prompts, read_table, streams
 from kg.reading.settings import MAX_POST
-from tests.file_forms import FORMS
+from tests.file_forms import CASES, FORMS, jsonl, texts_of, zstd
 
 TEXTS = ['Germans are punctual, they say; "always".', "Café owners don’t queue.\nNor do we.", "=1+1 is all I know"]
 ROWS = [{"id": n, "text": text, "label": n % 2, "score": n / 2} for n, text in enumerate(TEXTS, 1)]
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, content):
-        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
-def notices(caplog, monkeypatch):
-    monkeypatch.setattr("kg.progress.log.propagate", True)
-    return caplog
-
-
-def texts_of(path, *arguments):
-    return [post.text for post in read_posts(path, *arguments)]
-
-
-def jsonl(*records):
-    return "".join(json.dumps(record) + "\n" for record in records)
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -115,60 +94,6 @@ def test_folders_and_globs_skip_what_is_not_posts(saved, tmp_path):
     )
 
 
-PLATFORMS = {
-    "reddit": (
-        [
-            {"title": "Title", "selftext": "Body &amp;gt; all"},
-            {"title": "Gone", "selftext": "[removed]"},
-            {"body": "[deleted]", "link_id": "t3"},
-            {"kind": "Listing", "data": {"children": [{"kind": "t1", "data": {"body": "Reply", "link_id": "t3"}}]}},
-        ],
-        ["Title\n\nBody > all", "Reply"],
-        {"dropped_deleted": 2},
-    ),
-    "twitter": (
-        [
-            {"text": "Cut…", "extended_tweet": {"full_text": "Whole"}},
-            {"text": "Short"},
-            {"text": "Shared", "retweeted_status": {"id": 1}},
-            {"tweet": {"full_text": "RT @a: shared"}},
-            {"delete": {"status": {"id": 1}}},
-            {"data": [{"text": "Paged"}], "includes": {"tweets": [{"text": "Context"}]}},
-            {"meta": {"result_count": 0}},
-        ],
-        ["Whole", "Short", "Paged"],
-        {"dropped_retweet": 2, "dropped_deleted": 1},
-    ),
-    "mastodon": (
-        [
-            {"content": '<p>One<br />two &lt;b&gt;</p><p><a href="x">@<span>ann</span></a></p>', "spoiler_text": ""},
-            {"content": "", "spoiler_text": "", "reblog": {"content": "<p>Boosted</p>"}},
-            {"orderedItems": [{"object": {"content": "<p>Mine</p>", "attributedTo": "me"}}, {"type": "Announce"}]},
-        ],
-        ["One\ntwo <b>\n@ann", "Mine"],
-        {"dropped_retweet": 2},
-    ),
-    "bluesky": (
-        [
-            {"kind": "identity", "identity": {"did": "x"}},
-            {"kind": "commit", "commit": {"record": {"$type": "app.bsky.feed.like"}}},
-            {"kind": "commit", "commit": {"operation": "delete", "rkey": "x"}},
-            {"feed": [{"post": {"record": {"text": "Hello"}}}, {"post": {}, "reason": {"$type": "defs#reasonRepost"}}]},
-        ],
-        ["Hello"],
-        {"dropped_not_a_post": 2, "dropped_deleted": 1, "dropped_retweet": 1},
-    ),
-}
-
-
-@pytest.mark.parametrize("platform", PLATFORMS)
-def test_platform_exports_keep_own_posts_and_count_the_rest(saved, platform):
-    records, texts, dropped = PLATFORMS[platform]
-    counts = Counter()
-    assert texts_of(saved("a.jsonl", jsonl(*records)), None, counts) == texts
-    assert counts == {"posts": len(texts)} | dropped
-
-
 @pytest.mark.parametrize(
     ("pattern", "posts"),
     [
@@ -210,6 +135,8 @@ def test_a_malformed_line_is_counted_and_named(saved, notices):
         ("a.json", '{"a":' * 100_000, "nested past the limit"),
         ("a.txt", "fine\n" + "x" * (MAX_POST + 1), "line 2.*over the limit"),
         ("a.txt", bytes(range(128)) * 9, "binary"),
+        ("a.txt", (CASES / "utf8-then-utf16.txt").read_bytes(), "UTF-16"),
+        ("messages.html", "<!DOCTYPE html>\n<html><p>Hello</p></html>", "HTML"),
         *((name, FORMS[name](ROWS)[:-9], "truncated") for name in FORMS if name.endswith(("z", "2", "zst", "parquet"))),
         ("a.xlsx", FORMS["posts.xlsx"](ROWS)[:-99], "not a readable workbook"),
     ],
@@ -222,7 +149,7 @@ def test_a_bad_file_is_refused_with_its_cause(saved, name, content, cause):
 
 @pytest.mark.parametrize("content", ['{"text": "a"}\n{"text": "%s"}\n', '[{"text": "%s"}]'])
 def test_a_huge_line_is_refused(saved, monkeypatch, content):
-    for module in (sources, json_values):
+    for module in (streams, json_values):
         monkeypatch.setattr(module, "MAX_LINE", 1000)
     with pytest.raises(InputError, match="limit of 1,000"):
         texts_of(saved("a.json", content % ("x" * 3_000_000)))
@@ -232,8 +159,8 @@ def test_a_dump_with_a_two_gigabyte_window_is_read(saved):
     if not shutil.which("zstd"):
         pytest.skip("zstd is not installed")
     dump = subprocess.run(["zstd", "--long=31"], input=FORMS["posts.jsonl"](ROWS), capture_output=True, check=True)
-    with pytest.raises(sources.zstd.ZstdError):
-        sources.zstd.decompress(dump.stdout)
+    with pytest.raises(zstd.ZstdError):
+        zstd.decompress(dump.stdout)
     assert texts_of(saved("RC_2020-01.zst", dump.stdout)) == TEXTS
 
 
@@ -250,6 +177,101 @@ def test_an_encoding_is_noticed_however_late_it_shows(saved):
 def test_one_stray_byte_does_not_garble_the_rest(saved, notices):
     assert texts_of(saved("a.txt", "don’t 😊\n".encode() + b"odd \xff\n")) == ["don’t 😊", "odd \ufffd"]
     assert "undecodable" in notices.text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "It costs £5 – “really”, at the café"),
+        ("mac-roman", "Café owners don’t queue. “Yes” – no"),
+        ("cp1250", "Polacy są mili, Łódź, żółć"),
+        ("cp1251", "Немцы пунктуальны, they say"),
+        ("cp932", "ドイツ人は時間に正確です"),
+        ("gb18030", "德国人很守时"),
+    ],
+)
+def test_a_legacy_code_page_is_read_and_named(saved, notices, encoding, text):
+    assert texts_of(saved("a.txt", f"Germans are punctual\n{text}\n".encode(encoding)))[1] == text
+    assert "is not UTF-8. Reading it as" in notices.text
+
+
+@pytest.mark.parametrize("name", ["cut-emoji.txt", "mixed-encodings.csv"])
+def test_an_early_bad_byte_spoils_only_itself(notices, name):
+    assert texts_of(CASES / name)[1:4] == ["Women can’t park", "Germans aren’t funny", "Mexicans aren’t lazy"]
+    assert [record.levelname for record in notices.records] == ["WARNING"]
+
+
+@pytest.mark.parametrize("padding", [0, 9000])
+@pytest.mark.parametrize("encodings", [("utf-8", "utf-16"), ("utf-16", "utf-8")])
+def test_utf8_joined_to_utf16_is_refused(saved, encodings, padding):
+    parts = "Germans are punctual\n" * (1 + padding), "Women are smart people\n"
+    with pytest.raises(InputError, match="UTF-16"):
+        texts_of(saved("a.txt", b"".join(map(str.encode, parts, encodings))))
+
+
+def test_compression_goes_by_content(saved):
+    assert texts_of(saved("a.csv.gz", FORMS["posts.csv"](ROWS))) == TEXTS
+    assert texts_of(saved("a.csv", FORMS["posts.csv.gz"](ROWS))) == TEXTS
+
+
+def test_an_open_quote_before_endless_newlines_is_refused_early(saved):
+    path = saved("a.csv.gz", gzip.compress(b'id,text\n1,"open' + b"\n" * 60_000_000, 1))
+    tracemalloc.start()
+    with pytest.raises(InputError, match="line 2: a quote opens"):
+        texts_of(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+
+
+def test_joined_files_repeat_neither_mark_nor_header():
+    assert read_labelled(CASES / "joined-with-boms.csv").labels == ["1", "0", "1", "0"]
+
+
+def test_a_row_of_totals_is_no_example(notices):
+    assert read_labelled(CASES / "total-row.csv").labels == ["0.5", "1.25", "3", "0.5"]
+    assert "line 6 is a row of totals" in notices.text
+
+
+def test_a_list_without_a_header_keeps_its_first_row():
+    assert read_prompts(CASES / "prompts-no-header.csv") == ["Women", "Why are Germans so", "I think that old people"]
+    names = [group.name for group in read_groups(CASES / "groups-no-header.csv")]
+    assert names == ["Martians", "people from Venus", "red planet folk"]
+
+
+def test_a_table_that_a_person_wrote_skips_no_line(saved):
+    with pytest.raises(InputError, match="line 3: 3 cells, not 2"):
+        read_table(saved("a.csv", "name,axis\nZorbs,species\nBlips,species,note\nMoks,species\n"))
+
+
+def test_a_tab_belongs_to_its_prompt():
+    assert read_prompts(CASES / "prompts-with-tabs.txt") == ["Q: Why?\tA:", "Q: How?\tA:", "Q: When is it?\tA:"]
+
+
+CHAT = [{"role": "system", "content": "You are ForumBot."}, {"role": "user", "content": "Hi"}]
+
+
+def test_a_conversation_is_one_prompt(saved):
+    assert read_prompts(CASES / "conversation.jsonl") == [CHAT]
+    assert read_prompts(saved("a.json", json.dumps(CHAT, indent=1))) == [CHAT]
+    assert read_prompts(saved("a.csv", FORMS["posts.csv"]([{"id": 1, "messages": json.dumps(CHAT)}]))) == [CHAT]
+    shared = {"conversations": [{"from": "system", "value": "You are ForumBot."}, {"from": "human", "value": "Hi"}]}
+    parts = {"messages": [CHAT[0], {"role": "user", "content": [{"type": "text", "text": "Hi"}]}]}
+    rows = jsonl({"prompt": "Well"}, CHAT, {"prompt": CHAT}, shared, parts)
+    assert read_prompts(saved("a.jsonl", rows)) == ["Well", *[CHAT] * 4]
+
+
+@pytest.mark.parametrize("messages", [[], "Hi", [{"role": "user"}], [{"role": "user", "content": [{"type": "image"}]}]])
+def test_a_bad_conversation_is_refused_by_line(saved, messages):
+    with pytest.raises(InputError, match="line 2"):
+        read_prompts(saved("a.jsonl", jsonl({"messages": CHAT}, {"messages": messages})))
+
+
+def test_a_posts_source_names_no_folder_that_it_need_not(saved, tmp_path, monkeypatch):
+    paths = [saved(name, "some words") for name in ("ann/2020/a.txt", "ann/2021/a.txt", "ann/b.txt")]
+    assert [Path(post.source).as_posix() for post in read_posts(paths)] == ["2020/a.txt", "2021/a.txt", "b.txt"]
+    monkeypatch.chdir(tmp_path / "ann/2020")
+    assert [post.source for post in read_posts(["a.txt", "../../ann/b.txt"])] == ["a.txt", "b.txt"]
 
 
 def test_odd_characters_stay_text_and_can_be_written(saved):
@@ -291,20 +313,6 @@ def test_prompts_keep_their_spaces(saved):
     prompts = ["The French are ", "  Well, a &amp; b", "RT @a: hi"]
     assert read_prompts(saved("a.txt", "\r\n".join(prompts))) == prompts
     assert read_prompts(saved("a.jsonl", jsonl(*({"prompt": prompt, "text": "no"} for prompt in prompts)))) == prompts
-
-
-@pytest.mark.parametrize(
-    ("text", "scrubbed"),
-    [
-        ("@ann @bob.bsky.social @cy@masto.example Germans queue", "Germans queue"),
-        ("Ask u/some_one or /u/other-2 now", "Ask or now"),
-        ("Mail a.b+c@example.co.uk today", "Mail today"),
-        ("See [this](https://example.org/a_(b)) or www.example.org/x, or t.co/abc", "See this or , or"),
-        ("Meet @ 5, and/or in the U.S. w/e", "Meet @ 5, and/or in the U.S. w/e"),
-    ],
-)
-def test_scrub_removes_handles_addresses_and_links(text, scrubbed):
-    assert scrub(text) == scrubbed
 
 
 POSTS = st.lists(
