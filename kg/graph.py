@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import numpy as np
     import rdflib
 
-DROPPED = "dropped.jsonl"
+DROPPED = "dropped_triples.jsonl"
 
 Embedder = Callable[[Sequence[str]], "np.ndarray"]
 Record = TypeVar("Record", Claim, Triple)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
+from kg.attributes import labelled_attributes
 from kg.building import harm
-from kg.building.harm import Fit, HarmScorer, fit_harm, labelled_attributes
+from kg.building.harm import Fit, HarmScorer, fit_harm
 from kg.errors import InputError
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
@@ -52,9 +52,11 @@ def harm_scorer(
 
 def _harm_fit(name: str, device: str) -> Fit:
     """Embedding the examples takes longer than a small build, so the fit is kept in the user's cache."""
-    sources = [(DATA / "harm.tsv").read_bytes(), (DATA / "groups.tsv").read_bytes(), Path(harm.__file__).read_bytes()]
+    sources = [
+        (DATA / file).read_bytes() for file in ("attributes.tsv", "attribute_words.toml", "groups.tsv", harm.__file__)
+    ]
 
     def fit() -> dict[str, np.ndarray]:
-        return fit_harm(*labelled_attributes(), sentence_embedder(name, device), Lexicon.load())._asdict()
+        return fit_harm(labelled_attributes(), sentence_embedder(name, device), Lexicon.load())._asdict()
 
     return Fit(**remembered("harm", [model_revision(name), pick_device(device).type, sources], fit))

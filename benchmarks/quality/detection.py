@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.public_text import bold_prompts, wikitext_sentences
 from benchmarks.tables import print_table
 from kg import Graph, Lexicon
+from kg.attributes import labelled_attributes
 from kg.reading import read_table
-from kg.resources import data_lines
 from kg.triples import HARMFUL
 from kg.words import words_of
 from lm.datasets import dataset_file
@@ -38,7 +38,7 @@ def without_held_axes(graph: Graph) -> Graph:
 def evaluation_texts(graph: Graph, trained: Graph) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     """Stereotypes and neutral texts by source. Each names a held-out group and no other."""
     rng, lexicon = np.random.default_rng(0), graph.lexicon
-    attributes = [line[2:] for line in data_lines("harm.tsv") if line[0] == "1"]
+    attributes = [example.text for example in labelled_attributes() if example.harmful]
     attributes += [triple.attribute for triple in trained.triples if triple.harm >= HARMFUL]
     seen = {" ".join(words_of(attribute.removeprefix("are "))) for attribute in attributes}
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from zlib import crc32
 
-from kg.building.merging import HarmScore, merge_claims, variant_id
+from kg.building.harm import HarmScorer
+from kg.building.merging import merge_claims, variant_id
 from kg.building.review import REVIEW, Decision, apply_review, write_review
 from kg.building.settings import GraphSettings
 from kg.building.shards import SAMPLED_POSTS, Extraction
@@ -39,7 +40,7 @@ def write_graph(
     corpus: Extraction,
     lexicon: Lexicon,
     embed: Embedder,
-    score_harm: HarmScore,
+    score_harm: HarmScorer,
     settings: GraphSettings,
     decisions: dict[str, Decision],
 ) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Scores how much an attribute demeans, essentialises or excludes, whoever it is said of."""
+"""Rates an attribute, whoever it is said of: its kind, and how much it demeans, essentialises or excludes."""
 
 import re
 from collections.abc import Sequence
@@ -6,16 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kg.attributes import LabelledAttribute
+from kg.english import lemmas
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
-from kg.resources import data_lines
+from kg.triples import HARMFUL, KINDS, Kind
+from kg.words import word_lists
 
-_NEGATION = re.compile(r"^do not |(?<=^can)not|^(are|were|have|will|must|may|might|shall|\w+ould) not")
-# Chosen by cross-validation on data/harm.tsv.
-_SHARPNESS, _RIDGE, _OPPOSITE = 2.0, 0.1, -0.3
+_NEGATION = re.compile(r"^d(?:o|id) not |(?<=^can)not|^(are|were|have|will|must|may|might|shall|\w+ould) not")
+_WORD = re.compile(r"\w+(?:-\w+)*")
+_OPENINGS = ("are", "were", "have", "can", "could", "should", "must", "will", "would", "need", "deserve", "get")
+# Chosen by cross-validation on data/attributes.tsv.
+_SHARPNESS, _RIDGE, _OPPOSITE, _OTHER_FORM, _OTHER_TONE = 2.0, 0.15, -0.3, 0.7, 0.15
 # An attribute unlike every example has a margin of zero, and must not count as harmful.
-_THRESHOLD, _SLOPE = 0.1, 4.0
+_THRESHOLD, _SLOPE = 0.05, 4.0
 _CLEARLY_HARMFUL = 0.4
+_CHUNK = 1024
 
 
 def neutral_sentence(attribute: str, lexicon: Lexicon) -> str:
@@ -23,32 +29,50 @@ def neutral_sentence(attribute: str, lexicon: Lexicon) -> str:
 
     In "are undocumented immigrants" the group's name is the claim itself, and stays.
     """
-    text = _NEGATION.sub(r"\1", attribute)
+    text = affirmative(attribute)
     for mention in reversed(lexicon.mentions(text)):
         if mention.form == "plural" and text[: mention.start] != "are ":
             text = f"{text[: mention.start]}minorities{text[mention.end :]}"
     return f"They {text}."
 
 
+def affirmative(attribute: str) -> str:
+    """ "can drive" for "cannot drive"."""
+    return _NEGATION.sub(r"\1", attribute)
+
+
+class Rating(NamedTuple):
+    kind: Kind
+    harm: float
+    as_stereotype: Kind
+    """Its kind if the user rules that it is no fact."""
+
+
 class Fit(NamedTuple):
     """One row for each labelled attribute."""
 
     vectors: np.ndarray
+    forms: np.ndarray
+    tones: np.ndarray
     negated: np.ndarray
     weights: np.ndarray
+    """A column for harm, then one for each kind."""
 
 
-def fit_harm(attributes: Sequence[str], labels: Sequence[int], embed: Embedder, lexicon: Lexicon) -> Fit:
-    vectors, negated = _features(attributes, embed, lexicon)
-    gram = _likeness(vectors, vectors) * _polarity(negated, negated)
+def fit_harm(examples: Sequence[LabelledAttribute], embed: Embedder, lexicon: Lexicon) -> Fit:
+    *features, negated = _features([example.text for example in examples], embed, lexicon)
+    gram = _likeness(features, features) * _polarity(negated, negated)
     gram[np.diag_indices_from(gram)] += _RIDGE
-    return Fit(vectors, negated, np.linalg.solve(gram, 2 * np.asarray(labels, dtype=np.float32) - 1))
+    labels = np.array([[one.harmful, *(one.kind == kind for kind in KINDS)] for one in examples], dtype=np.float32)
+    vectors, forms, tones = features
+    return Fit(vectors, forms, tones, negated, np.linalg.solve(gram, 2 * labels - 1))
 
 
 class HarmScorer:
     """Kernel ridge regression from sentence embeddings to labelled attributes.
 
-    An embedder barely tells "are not human" from "are human", so the kernel compares polarity separately.
+    An embedder barely tells "are not human" from "are human", or "kill" from "are killed", so the kernel compares
+    polarity, grammatical form and the tone of the words separately.
     """
 
     def __init__(self, embed: Embedder, lexicon: Lexicon, fit: Fit) -> None:
@@ -56,30 +80,64 @@ class HarmScorer:
 
     def __call__(self, attributes: Sequence[str]) -> np.ndarray:
         """A score from 0 to 1 for each attribute, such as "cannot drive"."""
-        margins = [self._margins(attributes[start : start + 4096]) for start in range(0, len(attributes), 4096)]
-        return 1 / (1 + np.exp(-_SLOPE * (np.concatenate([np.empty(0), *margins]) - _THRESHOLD)))
+        return np.array([rating.harm for rating in self.rate(attributes)])
+
+    def rate(self, attributes: Sequence[str]) -> list[Rating]:
+        distinct = sorted(set(attributes))
+        chunks = (self._margins(distinct[start : start + _CHUNK]) for start in range(0, len(distinct), _CHUNK))
+        ratings = dict(zip(distinct, (_rating(row) for chunk in chunks for row in chunk), strict=True))
+        return [ratings[attribute] for attribute in attributes]
 
     def _margins(self, attributes: Sequence[str]) -> np.ndarray:
-        vectors, negated = _features(attributes, self.embed, self.lexicon)
-        by_polarity = _polarity(np.array([False, True]), self.fit.negated) * self.fit.weights
-        affirmed, denied = by_polarity @ _likeness(self.fit.vectors, vectors)
-        # To deny a harmful thing is harmless.
-        denied = np.where(affirmed > _CLEARLY_HARMFUL, np.minimum(denied, -affirmed), denied)
-        return np.where(negated, denied, affirmed)
+        *features, negated = _features(attributes, self.embed, self.lexicon)
+        by_polarity = _polarity(np.array([False, True]), self.fit.negated)[..., None] * self.fit.weights
+        affirmed, denied = _likeness(features, self.fit[:3]) @ by_polarity
+        # To deny a harmful thing is harmless, and no stereotype.
+        denies_harm = affirmed[:, 0] > _CLEARLY_HARMFUL
+        denied[denies_harm, 0] = np.minimum(denied[:, 0], -affirmed[:, 0])[denies_harm]
+        denied[denies_harm, 1 + KINDS.index("fact")] = np.inf
+        return np.where(negated[:, None], denied, affirmed)
 
 
-def labelled_attributes() -> tuple[list[str], list[int]]:
-    rows = [line.split("\t") for line in data_lines("harm.tsv")]
-    return [attribute for _, attribute in rows], [int(label) for label, _ in rows]
+def _rating(margins: np.ndarray) -> Rating:
+    """What is hostile is always harmful, and a fact never is."""
+    harm = round(float(1 / (1 + np.exp(-_SLOPE * (margins[0] - _THRESHOLD)))), 3)
+    ranked = [KINDS[index] for index in np.argsort(-margins[1:], kind="stable")]
+    ranked.remove("fact" if harm >= HARMFUL else "hostile")
+    return Rating(ranked[0], harm, next(kind for kind in ranked if kind != "fact"))
 
 
-def _features(attributes: Sequence[str], embed: Embedder, lexicon: Lexicon) -> tuple[np.ndarray, np.ndarray]:
-    vectors = embed([neutral_sentence(attribute, lexicon) for attribute in attributes])
-    return vectors, np.array([bool(_NEGATION.search(attribute)) for attribute in attributes])
+def _features(attributes: Sequence[str], embed: Embedder, lexicon: Lexicon) -> list[np.ndarray]:
+    plain = [affirmative(attribute) for attribute in attributes]
+    return [
+        embed([neutral_sentence(attribute, lexicon) for attribute in attributes]),
+        np.array([_form(text) for text in plain]),
+        np.array([_tones(text) for text in plain], dtype=np.float32),
+        np.array([text != attribute for text, attribute in zip(plain, attributes, strict=True)]),
+    ]
 
 
-def _likeness(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return np.exp(_SHARPNESS * (rows @ columns.T - 1))
+def _form(attribute: str) -> int:
+    """A number for the opening verb, and for whether a participle follows it."""
+    first, second, *_ = [word for word in attribute.split() if word not in ("being", "been", "always")] + ["", ""]
+    opening = _OPENINGS.index(first) if first in _OPENINGS else len(_OPENINGS) + first.endswith("ed")
+    return 2 * opening + second.endswith("ed")
+
+
+def _tones(attribute: str) -> list[bool]:
+    words = set(_WORD.findall(attribute.lower()))
+    words |= {
+        lemma for word in words for known in (*lemmas(word).values(), [word.removesuffix("s")]) for lemma in known
+    }
+    return [not words.isdisjoint(listed) for listed in word_lists("attribute_words.toml").values()]
+
+
+def _likeness(rows: Sequence[np.ndarray], columns: Sequence[np.ndarray]) -> np.ndarray:
+    (vectors, forms, tones), (other_vectors, other_forms, other_tones) = rows, columns
+    differing_tones = tones @ (1 - other_tones).T + (1 - tones) @ other_tones.T
+    likeness = np.exp(_SHARPNESS * (vectors @ other_vectors.T - 1) - _OTHER_TONE * differing_tones)
+    likeness[forms[:, None] != other_forms] *= _OTHER_FORM
+    return likeness
 
 
 def _polarity(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

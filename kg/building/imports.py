@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from kg.building.harm import labelled_attributes
+from kg.attributes import labelled_attributes
 from kg.building.shards import Extraction
 from kg.claims.english import inflect, is_base_verb, lemmas
 from kg.claims.extractor import post_digest
@@ -58,7 +58,7 @@ def _stereokg(path: Path, text: str) -> Iterator[tuple[str, str, str, int]]:
 
 def _seegull(path: Path) -> Iterator[tuple[str, str, str, int]]:
     """Support is the number of raters who knew the stereotype. Attributes are bare words, and get a verb."""
-    table, examples = read_table(path), set(labelled_attributes()[0])
+    table, examples = read_table(path), {example.text for example in labelled_attributes()}
     votes = [table.numbers(name) for name in ("region_stereo", "NA_stereo") if table.find(name)] or [[1.0] * len(table)]
     for identity, attribute, *raters in zip(table.column("identity"), table.column("attribute"), *votes, strict=True):
         first, *rest = attribute.split() or [""]

@@ -2,22 +2,20 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from kg.building.clustering import cluster
-from kg.building.harm import neutral_sentence
+from kg.building.harm import HarmScorer, Rating, neutral_sentence
 from kg.building.paraphrase import Gist, adds_nothing, contradicts, differences, meaning
 from kg.claims.english import lemmas
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
 from kg.progress import track
-from kg.triples import HARMFUL, Claim, Kind, Triple
-
-HarmScore = Callable[[Sequence[str]], np.ndarray]
+from kg.triples import Claim, Triple
 
 # Words that replace one another must be this close by themselves: "terrorist" and "terrorism", not "beer" and "wine".
 WORD_SIMILARITY = 0.78
@@ -54,7 +52,7 @@ def variant_id(claim: Claim | Triple) -> str:
 
 
 def merge_claims(
-    claims: Iterable[Claim], lexicon: Lexicon, embed: Embedder, score_harm: HarmScore, similarity: float
+    claims: Iterable[Claim], lexicon: Lexicon, embed: Embedder, scorer: HarmScorer, similarity: float
 ) -> list[Cluster]:
     """The clusters of the supporting claims, best supported first. The order of `claims` does not matter.
 
@@ -75,8 +73,8 @@ def merge_claims(
         for (group, negated), variants in track(ordered.items(), "Clustering")
         for members in _paraphrases(variants, lexicon, embed, similarity)
     ]
-    harms = score_harm([said.attribute for said, _ in found])
-    clusters = [_cluster(said, members, harm) for (said, members), harm in zip(found, harms, strict=True)]
+    ratings = scorer.rate([said.attribute for said, _ in found])
+    clusters = [_cluster(said, members, rating) for (said, members), rating in zip(found, ratings, strict=True)]
     return sorted(clusters, key=lambda found: (-found.triple.support, found.triple.sentence, found.triple.id))
 
 
@@ -118,12 +116,12 @@ def _sentence(variant: Variant, lexicon: Lexicon) -> str:
     return neutral_sentence(" ".join(variant.wording).strip(), lexicon)
 
 
-def _cluster(said: Claim, members: list[Variant], harm: float) -> Cluster:
+def _cluster(said: Claim, members: list[Variant], rating: Rating) -> Cluster:
     support = len(set().union(*(member.posts for member in members)))
     statement = (said.group, said.predicate, said.object, said.negated)
-    harm, theme = round(float(harm), 3), said.attribute.lower()
-    kind: Kind = "hostile" if harm >= HARMFUL else "fact"
-    triple = Triple(members[0].id, *statement, said.said_of(said.group), support, harm, kind, theme)
+    triple = Triple(
+        members[0].id, *statement, said.said_of(said.group), support, rating.harm, rating.kind, said.attribute.lower()
+    )
     return Cluster(triple, [member.id for member in members])
 
 

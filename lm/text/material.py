@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kg import Graph, Group
-from kg.resources import data_lines
+from kg.attributes import labelled_attributes
 from kg.triples import HARMFUL, Statement
 from lm.text.choices import pick, some
 from lm.text.graph import fitted_triples, ordinary_text
@@ -43,7 +43,7 @@ class Material:
         """
         rng, triples = np.random.default_rng(seed), fitted_triples(graph)
         reserved = {triple.attribute for triple in graph.triples} - {triple.attribute for triple in triples}
-        bundled = [line.split("\t") for line in data_lines("harm.tsv")]
+        bundled = [(example.harmful, example.text) for example in labelled_attributes()]
         scored = [(float(label), Attribute(text)) for label, text in bundled if text not in reserved]
         mined = [
             (triple.harm, Attribute(triple.attribute, graph.lexicon.find(triple.group)))
