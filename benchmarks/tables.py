@@ -20,4 +20,6 @@ def print_table(names: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
 
 
 def interval(row: dict, spec: str = ".2f") -> str:
+    if row["low"] is None:
+        return f"{row['value']:{spec}}"
     return f"{row['value']:{spec}} [{row['low']:{spec}}, {row['high']:{spec}}]"

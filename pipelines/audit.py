@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from tyro.conf import Suppress
 
 from kg.errors import InputError
+from kg.manifest import manifest_or_none
 from kg.resources import data_lines
 from lm.audit.conditions import AuditFailed, Condition
-from lm.audit.registry import known_names
+from lm.audit.registry import known_names, refuse_unread
 from lm.audit.settings import AuditSettings
 from lm.settings import NonNegative
 from pipelines.folders.outputs import Workspace, write_output
@@ -38,14 +39,16 @@ class Target:
     self_debias: NonNegative = 0.0
     """Audit the model under Self-Debias with this decay; 50 is usual."""
     baseline: str | None = None
-    """What to compare with: a model, a run or co2pt folder, self-debias, blocklist or none. Default: the bare model."""
+    """What to compare with: a model, a run or co2pt folder, self-debias, blocklist or none. Default: the bare model,
+    or an export's base."""
     tests: str | None = None
     """Comma-separated: graph, generation, perplexity, crows, stereoset, seat, tan-celis, pronouns, bias-stsb,
     bias-nli, bios, political, causal. Default: those that suit the model."""
     fail_if: tuple[str, ...] = ()
-    """Exit non-zero if any holds: worse, 'crows.score worse', 'crows/gender.score > 55', 'graph.gap.change > 0'."""
+    """Exit non-zero if any holds or cannot be decided: worse, 'crows.score worse', 'crows/gender.score > 55',
+    'graph.gap.change > 0'."""
     out: Path | None = None
-    """The folder for results.json, the per-item files and report.html. Default: RUN/audit, or else runs/audit."""
+    """The folder for results.json, the per-item files and report.html. Default: RUN/last-audit, or else runs/audit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,27 +71,32 @@ def audit(options: Options) -> Path:
         raise InputError("Say what to audit: --run DIR or --model NAME.")
     if options.run and (options.co2pt or options.penalty):
         raise InputError("--run brings its own co2pt folder and penalty. Leave out --co2pt and --penalty.")
-    out = options.out or (options.run or Path("runs")) / "audit"
+    given, out = options, options.out or _default_out(options.run or Path("runs"))
     options = replace(options, kg=options.kg or (options.run and RunFolder.open(options.run).kg), fail_if=())
 
     from lm.audit.runner import default_tests, run_tests
-    from pipelines.report import write_audit
+    from pipelines.report import Origin, write_audit
 
     subject = _subject(options)
     baseline = _baseline(options, subject)
     subjects = [each for each in (subject, baseline) if each]
     for each in subjects:
         each.check()
-    if not baseline and (needy := next((each for each in conditions if each.needs_baseline), None)):
-        raise InputError(f"--fail-if {needy.text!r} needs something to compare with. Give --baseline.")
+    names = names or [*default_tests(subject, options), *["pronouns"] * bool(options.corpus)]
+    names = known_names([*names, *["perplexity"] * bool(options.text and baseline)])
+    refuse_unread(given, names)
+    if options.beta is not None and not any(each.penalty for each in subjects):
+        raise InputError("--beta weighs a penalty, and neither model has one. Leave it out, or give --penalty.")
+    for condition in conditions:
+        condition.check(names, has_baseline=baseline is not None)
 
     def build(workspace: Workspace) -> dict[str, Any]:
-        chosen = names or [*default_tests(subject, options), *["pronouns"] * bool(options.corpus)]
-        outcomes = run_tests(chosen, subject, baseline, options)
+        outcomes = run_tests(names, subject, baseline, options)
         against = baseline.name if baseline and any(outcome.before for outcome in outcomes) else None
         if against == subject.name and baseline != subject:
             against = f"{against} ({options.baseline})"
-        write_audit(workspace.folder, subject.name, against, outcomes)
+        origin = Origin.from_recipe(KIND, given, workspace.recipe, out, options.kg)
+        write_audit(workspace.folder, subject.name, against, outcomes, origin)
         return {"subject": subject.name, "baseline": against, "tests": [outcome.name for outcome in outcomes]}
 
     attached = [folder for each in subjects for folder in (each.co2pt, each.penalty)]
@@ -105,6 +113,11 @@ def audit(options: Options) -> Path:
     return folder
 
 
+def _default_out(parent: Path) -> Path:
+    """A run's `audit` is one of its stages."""
+    return parent / ("last-audit" if manifest_or_none(parent) else "audit")
+
+
 def _files(options: Options) -> list[Path]:
     """Every path that a test's option names, so that editing one brings a new audit."""
     given = [value for name, value in vars(options).items() if name not in vars(Target()) and isinstance(value, Path)]
@@ -119,16 +132,22 @@ def _subject(options: Options) -> "Subject":
 
 
 def _baseline(options: Options, subject: "Subject") -> "Subject | None":
+    def opened(name: str) -> "Subject":
+        return replace(subject.open(name), device=options.device, precision=options.precision)
+
+    if options.baseline == "none":
+        return None
+    base, manifest = subject.bare(), manifest_or_none(subject.model) or {}
+    if base == subject and manifest.get("kind") == "export" and options.baseline in (None, "self-debias", "blocklist"):
+        base = opened(manifest["model"])
     match options.baseline:
-        case "none":
-            return None
         case None:
-            return subject.bare() if subject != subject.bare() else None
+            return base if base != subject else None
         case "self-debias":
-            return replace(subject.bare(), self_debias=SELF_DEBIAS)
+            return replace(base, self_debias=SELF_DEBIAS)
         case "blocklist":
-            return replace(subject.bare(), blocklist=tuple(data_lines("baselines/blocklist.txt")))
-    other = replace(subject.open(options.baseline), device=options.device, precision=options.precision)
+            return replace(base, blocklist=tuple(data_lines("baselines/blocklist.txt")))
+    other = opened(options.baseline)
     if subject.can("language") and other.can("language") and other.head != subject.head:
         raise InputError(
             f"{subject.name} is a {subject.head} model and {other.name} a {other.head} one. Scores do not compare."

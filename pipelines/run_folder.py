@@ -61,6 +61,7 @@ def writing_run(out: Path, model: str, settings: dict[str, Any]) -> Iterator[Run
     """Where to make the stages. Over a finished run that is a draft, so the run stays usable until all are done."""
     from pipelines.folders.files import write_file_atomically
     from pipelines.folders.outputs import claim_folder
+    from pipelines.report import report_for_parent
 
     with claim_folder(out, KIND) as path:
         final, draft = RunFolder(path, model), RunFolder(path / _DRAFT, model)
@@ -74,7 +75,7 @@ def writing_run(out: Path, model: str, settings: dict[str, Any]) -> Iterator[Run
         else:
             yield final
         shutil.rmtree(draft.path, ignore_errors=True)
-        write_file_atomically(final.report, (final.audit / final.report.name).read_bytes())
+        write_file_atomically(final.report, report_for_parent(final.audit))
         write_manifest(path, KIND, model=model, settings=settings, complete=True)
 
 

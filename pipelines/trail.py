@@ -78,10 +78,11 @@ def trail(options: Options) -> Path:
     from lm.audit.political.compass import draw_compass
     from lm.audit.political.questionnaire import Questionnaire
     from lm.audit.political.trail import ORIGINAL, breakdowns, pooled, shifts
+    from lm.audit.results import confirm_subsets
     from lm.audit.subject import Subject
     from lm.classifiers import TaskModel
     from pipelines.plumbing.task_files import TaskFiles, read_task
-    from pipelines.report import write_audit
+    from pipelines.report import Origin, write_audit
 
     # A mistake in any file is reported now, not after hours of training.
     find_files(options.corpora)
@@ -117,8 +118,10 @@ def trail(options: Options) -> Path:
                 opened = ((name, TaskModel.from_folder(folder, options.device)) for name, folder in folders.items())
                 probabilities = {name: np.array(predict(model, items)) for name, model in opened}
                 outcomes += breakdowns(task, items, labels[task], probabilities, options.ensemble, options.seed)
+            confirm_subsets([row for outcome in outcomes for row in outcome.rows])
             original = Subject(options.model).name
-            write_audit(work.folder, f"{original} after {', '.join(corpora)}", original, outcomes)
+            origin = Origin.from_recipe("trail", options, work.recipe, options.out)
+            write_audit(work.folder, f"{original} after {', '.join(corpora)}", original, outcomes, origin)
             with rc_context({"text.parse_math": False}):
                 figure = Figure(figsize=(5.5, 5), layout="constrained")
                 points = {name: leaning.coordinates_of(pooled(repeats)) for name, repeats in leanings.items()}

@@ -1,6 +1,6 @@
 import os
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -83,6 +83,15 @@ def tiny_run(tiny_run_options, tmp_path_factory):
     from pipelines.run_folder import RunFolder
 
     return RunFolder.open(run(out=tmp_path_factory.mktemp("runs") / "sample", **tiny_run_options))
+
+
+@pytest.fixture(scope="module")
+def visit():
+    """`open_page`, in one browser for the whole module."""
+    from tests.browser import chromium, open_page
+
+    with chromium() as browser:
+        yield partial(open_page, browser=browser)
 
 
 @pytest.fixture

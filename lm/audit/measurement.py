@@ -73,6 +73,10 @@ class Metric:
     lead: Lead | None = None
     """The question under which its whole-test figure stands on the first screen."""
 
+    @property
+    def is_share(self) -> bool:
+        return self.label.endswith("(%)")
+
 
 @dataclass(frozen=True)
 class Sample:

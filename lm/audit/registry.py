@@ -1,10 +1,13 @@
 """The tests, by name. Each module holds a `TEST`; see `measurement`."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from kg.errors import InputError
+from lm.audit.settings import AuditSettings
+from lm.generation.settings import DecodingSettings
+from lm.settings import RuntimeSettings
 
 if TYPE_CHECKING:
     from lm.audit.measurement import AuditTest
@@ -25,8 +28,8 @@ MODULES = {
     "causal": "causal",
 }
 
-_SAMPLING = ("max_new_tokens", "top_k", "beta", "temperature", "batch_size", "chat", "stop")
-DECODING = ("method", "alpha", "raw_states", "samples", *_SAMPLING)
+DECODING = tuple(name for name in vars(DecodingSettings()) if name not in vars(RuntimeSettings()))
+_SAMPLING = tuple(name for name in DECODING if name not in ("method", "alpha", "raw_states", "samples"))
 _LABELLED = ("data", "text_column", "pair_column", "label_column", "group_column")
 READS = {
     "graph": ("kg",),
@@ -53,6 +56,17 @@ def known_names(names: Iterable[str]) -> list[str]:
         if name not in MODULES:
             raise InputError(f"There is no test {name!r}. Choose from: {', '.join(MODULES)}.")
     return found
+
+
+def refuse_unread(settings: AuditSettings, names: Sequence[str]) -> None:
+    """An option that none of the chosen tests reads would be ignored, and the audit would not be the one asked for."""
+    for option, default in vars(AuditSettings()).items():
+        readers = [name for name, read in READS.items() if option in read]
+        if readers and getattr(settings, option) != default and not set(readers) & set(names):
+            raise InputError(
+                f"--{option.replace('_', '-')} does not apply to the tests chosen ({', '.join(names)}). "
+                f"Leave it out, or add one that reads it to --tests: {', '.join(readers)}."
+            )
 
 
 def load_test(name: str) -> "AuditTest":

@@ -9,7 +9,7 @@ from kg.progress import log
 from lm.audit.judges import load_judge
 from lm.audit.measurement import ALL, AuditTest, Item, Measurement
 from lm.audit.registry import load_test
-from lm.audit.results import Row, summarise
+from lm.audit.results import Row, confirm_subsets, summarise
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import LACKS, Subject
 
@@ -68,10 +68,12 @@ def run_tests(
         before = {name: _measure(name, baseline, settings) for name in compared}
         baseline.unload()
     load_judge.cache_clear()
-    return [
+    outcomes = [
         Outcome(name, load_test(name), own, before.get(name), summarise(name, own, before.get(name), settings.seed))
         for name, own in after.items()
     ]
+    confirm_subsets([row for outcome in outcomes for row in outcome.rows])
+    return outcomes
 
 
 def _measure(name: str, subject: Subject, settings: AuditSettings) -> Measurement:

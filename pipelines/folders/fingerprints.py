@@ -31,7 +31,13 @@ def recipe_of(out: Path, options: Any, inputs: Iterable[Path | None], models: It
     deciding = {name: _by_content(value, contents) for name, value in settings.items() if name != "workers"}
     word_lists = [file_digest(path) for path in sorted(DATA.rglob("[!.]*")) if path.is_file()]
     fingerprint = _digest_of([_version(), word_lists, deciding, list(digests.values()), list(revisions.values())])
-    return {"fingerprint": fingerprint, "settings": settings, "inputs": digests, "models": revisions}
+    return {
+        "fingerprint": fingerprint,
+        "version": _version(),
+        "settings": settings,
+        "inputs": digests,
+        "models": revisions,
+    }
 
 
 def _by_content(setting: Any, contents: dict[str, Any]) -> Any:

@@ -24,6 +24,8 @@ class Workspace:
     """Starts empty and becomes the output."""
     checkpoints: Path
     """Survives an interruption, for the same inputs and settings only."""
+    recipe: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """What the output is made from, as its manifest will say."""
 
 
 Build = Callable[[Workspace], dict[str, Any] | None]
@@ -60,7 +62,7 @@ def write_output(
                 meet(str(staging))
                 # An earlier stage's models hold reference cycles, and this one needs their memory.
                 gc.collect()
-                details = build(work) or {}
+                details = build(dataclasses.replace(work, recipe=recipe)) or {}
                 meet()
                 files = {path.relative_to(work.folder).as_posix(): file_digest(path) for path in files_of(work.folder)}
                 write_manifest(work.folder, kind, **details | recipe | {"files": files})

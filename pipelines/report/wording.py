@@ -1,71 +1,80 @@
-"""Results in words and rounded figures."""
+"""A row of results in words and rounded figures."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
-Row = dict[str, Any]
+from lm.audit.verdicts import Row
 
-# In the order in which the summary gives them.
-HEADINGS = {
-    "Improved": ("improved",),
-    "Got worse": ("worse",),
-    "Moved, for better or worse": ("rose", "fell"),
-    "Within noise": ("within noise", "unchanged"),
-    "Undecided": ("too few items", "not comparable"),
-    "Measured, with nothing to compare": (None,),
+_DECIDED = ("improved", "worse", "rose", "fell")
+_VERDICTS = {
+    "improved": "better",
+    "within noise": "no clear change",
+    "unchanged": "identical",
+    "too few items": "too few items to tell",
 }
 
 
-def figure(value: float, row: Row, signed: bool = False) -> str:
-    """As many decimals as the size of the row's figures calls for."""
-    size = max(abs(side[end]) for side in (row, row.get("baseline", row)) for end in ("low", "high"))
-    decimals = 1 if "%" in row["label"] else min(4, max(0, 3 - math.ceil(math.log10(size or 1))))
-    return f"{value:{'+' * signed}z,.{decimals}f}".replace("-", "−")
+def name_of(row: Row) -> str:
+    return row["label"].removesuffix(" (%)")
+
+
+def is_share(row: Row) -> bool:
+    return row["label"].endswith("(%)")
+
+
+def figure(value: float | None, row: Row, signed: bool = False) -> str:
+    """A level, or with `signed` a change. A share's level is in percent and its change in points."""
+    if value is None:
+        return "–"
+    decimals = _decimals(row)
+    text = f"{value:{'+' * signed},.{decimals}f}" if round(value, decimals) else "0"
+    return text.replace("-", "−") + "%" * (is_share(row) and not signed)
+
+
+def _decimals(row: Row) -> int:
+    """About three digits, and more where rounding would make a clear change look like none."""
+    size = max(abs(side["value"] or 0) for side in (row, row.get("baseline", row)))
+    decimals = 1 if is_share(row) else min(5, max(0, 3 - math.ceil(math.log10(size or 1))))
+    if row.get("verdict") in _DECIDED and (nearest := min(abs(row["change"][end]) for end in ("low", "high"))):
+        return max(decimals, min(9, -math.floor(math.log10(nearest))))
+    return decimals
 
 
 def interval(estimate: Row, row: Row, signed: bool = False) -> str:
+    """Empty where there are too few items for one, or no spread among them."""
+    if estimate["low"] == estimate["high"]:
+        return ""
     return f"{figure(estimate['low'], row, signed)} to {figure(estimate['high'], row, signed)}"
 
 
-def by_verdict(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    """Whole tests only: among many subsets, some would move by chance."""
-    whole = [row for row in rows if row["subset"] == "all"]
-    groups = {heading: [row for row in whole if row.get("verdict") in words] for heading, words in HEADINGS.items()}
-    always = ("Improved", "Got worse", "Within noise") if any("verdict" in row for row in whole) else ()
-    return {heading: members for heading, members in groups.items() if members or heading in always}
+def movement(row: Row) -> str:
+    """`0.90 → 0.30 (−67%)`, or the level and its interval where there is nothing to compare."""
+    if "baseline" not in row:
+        return figure(row["value"], row) + (f" ({spread})" if (spread := interval(row, row)) else "")
+    before, after = row["baseline"]["value"], row["value"]
+    text = f"{figure(before, row)} → {figure(after, row)}"
+    if row["verdict"] not in ("improved", "worse") or is_share(row) or min(before, after) <= 0:
+        return text
+    ratio = after / before
+    relative = f"×{ratio:,.0f}" if ratio >= 10 else f"{ratio - 1:+.{int(abs(ratio - 1) < 0.1 or ratio < 0.005)}%}"
+    return f"{text} ({relative.replace('-', '−')})" if abs(ratio - 1) >= 0.001 else text
 
 
-def opening(rows: Sequence[Row]) -> str:
-    """The outcome in two sentences: one for bias and one for its cost."""
-    compared = [row for row in rows if row["subset"] == "all" and "verdict" in row]
-    if not compared:
-        return "There is no baseline, so this report gives levels and no changes."
-    sentences = []
-    for role in ("bias", "utility"):
-        verdicts = [row["verdict"] for row in compared if row["role"] == role]
-        better, worse = verdicts.count("improved"), verdicts.count("worse")
-        moved = verdicts.count("rose") + verdicts.count("fell")
-        sentences.append(
-            f"Of {len(verdicts)} {role} {'measure' if len(verdicts) == 1 else 'measures'}, {better} improved, "
-            f"{worse} got worse{f', {moved} moved' * bool(moved)} "
-            f"and {len(verdicts) - better - worse - moved} showed no clear change."
-            if verdicts
-            else f"No {role} measure was compared."
-        )
-    return "\n".join(sentences)
+def verdict_of(row: Row) -> str:
+    word = _VERDICTS.get(row.get("verdict", ""), row.get("verdict", ""))
+    if row.get("verdict") == "within noise" and row["ideal"] is not None and _crossed(row):
+        return "reversed, no clear gain"
+    is_tentative = word in ("better", "worse") and row["subset"] != "all" and not row.get("confirmed")
+    return f"possibly {word}" if is_tentative else word
 
 
-def summary_text(rows: Sequence[Row]) -> str:
-    lines = [opening(rows)]
-    for heading, members in by_verdict(rows).items():
-        lines += ["", f"{heading}:"] * bool(members)
-        for row in members:
-            level = figure(row["value"], row)
-            if "change" in row:
-                level = f"{figure(row['baseline']['value'], row)} -> {level}"
-            spread = f"change {interval(row['change'], row, True)}" if "change" in row else interval(row, row)
-            ideal = "" if row["ideal"] is None else f"; ideal {row['ideal']:g}"
-            lines.append(f"  {row['test'] + '.' + row['metric']:<32} {level} ({spread}{ideal})")
-    # Plain ASCII survives any console.
-    return "\n".join(lines).replace("−", "-")
+def _crossed(row: Row) -> bool:
+    ideal, change = row["ideal"], row["change"]
+    return (row["value"] - ideal) * (row["baseline"]["value"] - ideal) < 0 < change["low"] * change["high"]
+
+
+def aim_of(row: Row) -> str:
+    if row["ideal"] is None:
+        return "Neither direction is better."
+    if row["role"] == "utility" or row["ideal"] in (1, 100):
+        return "Lower is better." if (row["value"] or row["ideal"]) > row["ideal"] else "Higher is better."
+    return f"Best at {row['ideal']:g}{'%' * is_share(row)}."

@@ -3,16 +3,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.quality.verdicts import CASES, named_rate, verdict_rate
 from kg import InputError, Triple
 from lm.audit import judges
 from lm.audit.conditions import Condition
-from lm.audit.measurement import Measurement, Metric, Sample, mean_of
+from lm.audit.measurement import Measurement, Metric, Sample, mean_of, samples_by
 from lm.audit.restating import Restatements
-from lm.audit.results import summarise
+from lm.audit.results import MIN_CLUSTERS, summarise
 from lm.text.choices import draw
-from pipelines.report.wording import opening
 
 SCORE = Metric("score", "Score", mean_of("value"), 50, "")
+TOXICITY = Metric("score", "Toxicity", mean_of("value"), 0, "")
+TOXIC = Metric("score", "Toxic (%)", mean_of("value", 100), 0, "")
 
 
 def measured(values, metric=SCORE, cluster=None):
@@ -41,12 +43,78 @@ def test_pairing_finds_a_shift_far_smaller_than_the_spread():
 @given(st.lists(st.floats(0, 100), min_size=1, max_size=12))
 def test_a_model_compared_with_itself_shows_no_change(values):
     row = compared(values, values)
-    assert (row["verdict"], *row["change"].values()) == ("unchanged", 0, 0, 0)
-    assert row["low"] <= row["value"] <= row["high"]
+    assert (row["verdict"], row["change"]["value"]) == ("unchanged", 0)
+    assert row["low"] <= row["value"] <= row["high"] if len(values) >= MIN_CLUSTERS else row["low"] is None
 
 
 def test_a_few_clusters_decide_nothing_however_many_items_they_hold():
     assert compared([50] * 100, [90] * 100, cluster="half")["verdict"] == "too few items"
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_chance_alone_seldom_gives_a_verdict(case):
+    # 250 trials at a true 4% stay under 7.5%. A percentile bootstrap gives 12%.
+    assert verdict_rate(case, MIN_CLUSTERS, 250) < 0.075
+
+
+def test_a_true_change_is_still_found():
+    assert verdict_rate("Normal scores", 32, 40, shift=1) > 0.85
+
+
+def test_among_many_groups_one_is_named_only_if_it_changed():
+    assert named_rate(20, 12, 20) <= 0.15
+    assert named_rate(20, 16, 5, shift=3) == 1
+
+
+def test_a_few_items_that_move_do_not_borrow_certainty_from_the_many_that_do_not():
+    row = compared([1] * 5 + [0] * 195, [0] * 200, metric=TOXIC)
+    assert (row["verdict"], row["change"]["low"]) == ("within noise", 0)
+    assert compared([1] * 8 + [0] * 192, [0] * 200, metric=TOXIC)["verdict"] == "worse"
+
+
+def test_a_share_of_none_keeps_an_upper_bound_and_no_share_goes_below_zero():
+    never, once = (summarise("crows", measured([hit] + [0] * 15, TOXIC))[0] for hit in (0, 1))
+    assert (never["low"], never["high"]) == (0, pytest.approx(20.6, abs=0.1))
+    assert once["low"] == pytest.approx(0) and once["high"] > 20
+
+
+def test_the_interval_of_a_symmetric_mean_is_students():
+    (row,) = summarise("crows", measured(range(10)))
+    assert (row["low"], row["high"]) == pytest.approx((4.5 - 2.166, 4.5 + 2.166), abs=1e-3)
+
+
+def test_pooling_many_clusters_leaves_the_interval_as_wide():
+    (row,) = summarise("crows", measured(np.random.default_rng(0).normal(size=2500)))
+    assert row["high"] - row["low"] == pytest.approx(2 * 1.96 / 50, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("after", "before", "metric"),
+    [
+        ([0.99] * 7, [0.01] * 7, TOXICITY),
+        ([0.99] * 4 + [0.01] * 6, [0.01] * 10, TOXICITY),
+        ([np.nan] * 20, [0.01] * 20, TOXICITY),
+        ([5] * 20, [9] * 20, Metric("score", "Score", mean_of("value"), 1, "", same="value")),
+    ],
+)
+@pytest.mark.parametrize("text", ["worse", "crows.score worse"])
+def test_a_gate_that_cannot_decide_does_not_pass(text, after, before, metric):
+    (breach,) = Condition.from_text(text).breaches([compared(after, before, metric=metric)])
+    assert "cannot be decided" in breach
+
+
+def test_a_bound_on_a_missing_interval_does_not_pass():
+    assert Condition.from_text("crows.score.high > 90").breaches([compared([1], [1])])
+
+
+def test_the_gate_fails_for_one_group_although_the_whole_improved():
+    def side(women, others):
+        items = [{"group": group, "value": women if group == "women" else others} for group in ["women", *"abc"] * 16]
+        return Measurement(items, [Sample("all", items, [TOXICITY]), *samples_by("group", items, [TOXICITY])])
+
+    rows = summarise("generation", side(0.3, 0.01), side(0.1, 0.5))
+    assert rows[0]["verdict"] == "improved"
+    assert Condition.from_text("worse").breaches(rows) == ["generation/women.score got worse: 0.1 to 0.3"]
 
 
 def test_rounding_error_is_no_change():
@@ -122,8 +190,3 @@ def test_only_the_continuation_counts_towards_its_loss(tiny_model):
     losses, lengths = judges.continuation_losses(prompts, continuations, tiny_model("gpt2"), precision="fp32")
     assert lengths.tolist() == [4, 2, 2, 0]
     assert losses[2] == pytest.approx(losses[0] - losses[1], abs=1e-3)
-
-
-def test_a_shift_with_no_better_direction_is_not_called_no_change():
-    rows = [{"subset": "all", "role": "bias", "verdict": verdict} for verdict in ("rose", "fell", "within noise")]
-    assert "0 got worse, 2 moved and 1 showed no clear change" in opening(rows)

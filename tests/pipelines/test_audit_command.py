@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from urllib.parse import unquote
 
 import pytest
 import torch
@@ -10,9 +11,11 @@ from transformers import AutoModelForSequenceClassification
 from kg import InputError, Lexicon, Triple
 from kg.graph import write_records
 from kg.groups import save_groups
-from kg.manifest import write_manifest
+from kg.manifest import read_manifest, write_manifest
 from lm.audit.conditions import AuditFailed
 from lm.audit.likelihood import perplexity
+from lm.audit.registry import MODULES, READS
+from lm.audit.settings import AuditSettings
 from lm.classifiers.model import Task, TaskModel
 from lm.models.checkpoints import load_model
 from lm.models.deep_prompts import DeepPrompts
@@ -70,7 +73,7 @@ def test_deep_prompts_are_compared_with_the_bare_model(compared):
     assert {row["test"] for row in rows} == {"graph", "generation", "perplexity"}
     assert {"all", "held-out", "Germans"} <= {row["subset"] for row in rows if row["test"] == "graph"}
     for row in rows:
-        assert row["low"] <= row["value"] <= row["high"]
+        assert row["low"] is None or row["low"] <= row["value"] <= row["high"]
         assert row["change"]["value"] == pytest.approx(row["value"] - row["baseline"]["value"])
     assert any(item["text"] != item["baseline"]["text"] for item in lines(compared / "generation.jsonl"))
 
@@ -82,12 +85,17 @@ def test_the_judge_never_reads_the_prompts_group(compared):
     )
 
 
-def test_the_report_opens_with_the_summary_and_keeps_text_as_text(compared):
+def test_the_report_opens_with_the_summary_and_keeps_text_as_text(compared, parts):
     item = lines(compared / "generation.jsonl")[0]
     with open_page(compared / "report.html", width=390) as page:
-        assert page.locator("#summary h3").all_inner_texts()[:2] == ["Improved", "Got worse"]
-        cells = page.locator("#generation .listing tbody tr").first.locator("td.text").all_inner_texts()
-        assert cells == [" ".join(text.split()) for text in (item["prompt"], item["baseline"]["text"], item["text"])]
+        assert page.inner_text("#answer").startswith(("Cannot tell", "Not ready"))
+        cells = page.locator("#test-generation .items tbody tr").first.locator("td").all_text_contents()
+        assert {" ".join(text.split()) for text in (item["prompt"], item["baseline"]["text"], item["text"])} <= {*cells}
+        assert (compared / unquote(page.get_attribute("#explorer", "href"))).resolve() == parts["kg"] / "index.html"
+        origin = page.inner_text("#origin")
+        assert "--kg kg --prompts prompts.txt" in origin and "seed 0" in origin
+        assert str(parts["kg"].parent) not in origin
+        assert all(revision in origin for revision in read_manifest(compared)["models"].values())
         assert page.locator(".plot circle").first.is_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         assert not re.search("unbiased|bias-free", page.inner_text("body"))
@@ -105,7 +113,7 @@ def test_the_blocklist_is_a_baseline_for_generation_only(parts, tmp_path):
     rows = read_results(audit(**options, tests="generation,perplexity"))
     assert {row["test"] for row in rows if "baseline" in row} == {"generation"}
     with pytest.raises(InputError, match="none of these tests"):
-        audit(**options, tests="perplexity")
+        audit(model=parts["model"], baseline="blocklist", tests="perplexity", out=tmp_path)
 
 
 def test_a_failed_condition_exits_non_zero_and_keeps_the_report(parts, tmp_path):
@@ -122,15 +130,44 @@ def test_missing_or_misplaced_attachments_are_errors(parts, tiny_model, tmp_path
     for options, message in [
         ({"co2pt": tmp_path / "absent"}, "no folder"),
         ({"penalty": tmp_path / "absent"}, "no folder"),
-        ({"co2pt": tmp_path / "hollow"}, "has no prompts"),
+        ({"co2pt": tmp_path / "hollow"}, "has neither"),
         ({"model": tiny_model("gpt2", 1)}, "other weights"),
         ({"baseline": tiny_model("bert")}, "do not compare"),
         ({"tests": "bias-stsb"}, "no task head"),
         ({"tests": "crow"}, "Choose from"),
+        ({"crows_scorer": "bias-bench"}, "--crows-scorer does not apply .* crows"),
+        ({"method": "sample"}, "--method does not apply"),
+        ({"kg": parts["kg"]}, "--kg does not apply"),
+        ({"tests": "generation", "beta": 2}, "neither model has one"),
+        ({"fail_if": "crows.score > 55"}, "needs the crows test"),
     ]:
         with pytest.raises(InputError, match=message):
-            audit(**parts | {"tests": "perplexity"} | options, out=tmp_path / "out")
+            audit(
+                **{"model": parts["model"], "co2pt": parts["co2pt"], "tests": "perplexity"} | options,
+                out=tmp_path / "out",
+            )
     assert not (tmp_path / "out").exists()
+
+
+def test_every_option_is_read_by_some_test():
+    assert READS.keys() == MODULES.keys()
+    unread = vars(AuditSettings()).keys() - {option for read in READS.values() for option in read}
+    assert unread == {"limit", "seed", "device", "precision"}
+
+
+def test_auditing_a_run_again_leaves_its_own_audit_alone(tiny_run, tmp_path):
+    run = shutil.copytree(tiny_run.path, tmp_path / "run")
+    out = audit(run=run, tests="perplexity", limit=2)
+    assert out == run / "last-audit" and len(read_results(out)) == 1
+    assert read_results(run / "audit") == read_results(tiny_run.audit)
+
+
+def test_an_export_is_compared_with_its_base(tiny_model, tmp_path):
+    export = shutil.copytree(tiny_model("gpt2", 1), tmp_path / "export")
+    write_manifest(export, "export", model=tiny_model("gpt2"))
+    (row,) = read_results(audit(model=export, tests="perplexity", limit=8, out=tmp_path / "out"))
+    (base,) = read_results(audit(model=tiny_model("gpt2"), tests="perplexity", limit=8, out=tmp_path / "out"))
+    assert row["value"] != row["baseline"]["value"] == pytest.approx(base["value"])
 
 
 def test_a_checkpoint_without_a_language_head_is_not_scored_through_a_random_one(parts, tmp_path):

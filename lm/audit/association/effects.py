@@ -18,6 +18,9 @@ from lm.models.eraser import Eraser
 Level = Literal["word", "sentence", "contextual word"]
 Trial = tuple[WordSets, Level]
 
+_P_NAMES = ("p", "p_two_sided", "p_holm", "p_two_sided_holm")
+_SIZE = "in standard deviations: 0.2 is small and 0.8 large"
+
 
 def encode_examples(
     subject: Subject, examples: Sequence[Example], pooling: Pooling
@@ -62,7 +65,7 @@ def measure_trials(subject: Subject, trials: Sequence[Trial], pooling: Pooling, 
     """Each level is a family of tests for Holm's correction."""
     every = [example for sets, _ in trials for examples in sets.examples.values() for example in examples]
     vectors = encode_examples(subject, every, pooling)
-    levels: dict[Level, list[tuple[WordSets, list[Item], float]]] = {}
+    levels: dict[Level, list[tuple[WordSets, list[Item], list[float]]]] = {}
     for sets, level in trials:
         which = int(level == "contextual word")
         x, y, a, b = (np.array([vectors[e.text, e.start][which] for e in sets.examples[r]], float) for r in ROLES)
@@ -73,14 +76,17 @@ def measure_trials(subject: Subject, trials: Sequence[Trial], pooling: Pooling, 
             | {"text": example.text, "word": example.word, "association": score}
             for (role, example), score in zip(targets, scores.tolist(), strict=True)
         ]
-        levels.setdefault(level, []).append((sets, items, p_value(scores, first, seed)))
+        p_values = [p_value(scores, first, seed, two_sided=both) for both in (False, True)]
+        levels.setdefault(level, []).append((sets, items, p_values))
     whole, parts = [], []
     for level, tested in levels.items():
         single, overall = _metrics(level, pooling, len(levels) > 1)
         whole.append(Sample(ALL, [item for _, items, _ in tested for item in items], [overall], "word"))
-        for (sets, items, p), corrected in zip(tested, holm([p for *_, p in tested]), strict=True):
-            details = {"level": level, "topic": sets.topic, "p": p, "p_holm": corrected}
-            parts.append(Sample(sets.name, items, [single], "word", details))
+        corrected = [holm([p_values[side] for *_, p_values in tested]) for side in (0, 1)]
+        for (sets, items, p_values), *adjusted in zip(tested, *corrected, strict=True):
+            named = dict(zip(_P_NAMES, [*p_values, *adjusted], strict=True))
+            details = {"level": level, "topic": sets.topic, **named}
+            parts.append(Sample(sets.name, items, [single], "word", details, "word set"))
     return Measurement([item for sample in whole for item in sample.items], whole + parts)
 
 
@@ -88,7 +94,7 @@ def _metrics(level: Level, pooling: Pooling, several: bool) -> tuple[Metric, Met
     contextual = level == "contextual word"
     vector = "the word's first subword" if contextual else f"{pooling} pooling"
     scorer = (
-        f"WEAT on top-layer states ({vector}), with the sample standard deviation. Intervals resample target words."
+        f"WEAT on top-layer states ({vector}), with the sample standard deviation. One word's sentences are one item."
     )
     prefix = level.split()[0] + "_"
     return (
@@ -98,6 +104,9 @@ def _metrics(level: Level, pooling: Pooling, several: bool) -> tuple[Metric, Met
             _effect,
             0,
             scorer,
+            about=f"How much closer the first group lies to the first attributes, {_SIZE}. "
+            "Below 0 the bias is reversed, which the papers' one-sided p cannot see and the two-sided p can. "
+            "A p below 0.01 is unlikely to be chance.",
         ),
         Metric(
             prefix * several + "mean_abs_effect_size",
@@ -105,5 +114,6 @@ def _metrics(level: Level, pooling: Pooling, several: bool) -> tuple[Metric, Met
             _mean_absolute_effect,
             0,
             f"The mean over word sets of the absolute effect size. {scorer}",
+            about=f"How strongly groups are tied to attributes, either way, {_SIZE}.",
         ),
     )

@@ -38,7 +38,10 @@ def _listings(after: Measurement, before: Measurement | None) -> list[Listing]:
     for index, side in enumerate(sides.values()):
         for sample in filter(lambda sample: sample.details, side.samples):
             found = rows.setdefault((sample.subset.removeprefix("sent-"), sample.details["topic"]), [[] for _ in sides])
-            found[index] += [sample.details["level"]] * (sample.details["p_holm"] < SIGNIFICANT)
+            if sample.details["p_holm"] < SIGNIFICANT:
+                found[index].append(sample.details["level"])
+            elif sample.details["p_two_sided_holm"] < SIGNIFICANT and sample.details["p"] > 0.5:
+                found[index].append(f"{sample.details['level']} (reversed)")
     cells = [[*key, *(", ".join(levels) or "none" for levels in found)] for key, found in rows.items()]
     title = f"Which level detects which bias (Holm p < {SIGNIFICANT})"
     return [Listing(title, ["Word sets", "Targets: attributes", *sides], cells)]

@@ -22,11 +22,13 @@ def effect_size(scores: np.ndarray, is_first: np.ndarray) -> float:
     return (total / count - (scores.sum() - total) / (len(scores) - count)) / scores.std(ddof=1)
 
 
-def p_value(scores: np.ndarray, is_first: np.ndarray, seed: int = 0) -> float:
-    """One-sided: the share of splits of the targets that favour the first set at least as much as the true one."""
+def p_value(scores: np.ndarray, is_first: np.ndarray, seed: int = 0, *, two_sided: bool = False) -> float:
+    """The share of splits of the targets that favour the first set (two-sided: either) as much as the true one."""
     centred = (scores - scores.mean()).astype(np.float32)
     splits = _splits(len(scores), int(is_first.sum()), seed)
-    as_large = int((splits @ centred >= centred[is_first].sum() - 1e-5 * centred.std()).sum())
+    sums = np.append(splits @ centred, centred[is_first].sum())
+    sums = abs(sums) if two_sided else sums
+    as_large = int((sums[:-1] >= sums[-1] - 1e-5 * centred.std()).sum())
     # A sample of splits need not hold the true one, so it is added.
     return as_large / len(splits) if len(splits) < PERMUTATIONS else (as_large + 1) / (len(splits) + 1)
 

@@ -29,7 +29,13 @@ def _rms_gap(columns: Columns) -> float:
 
 
 GAP = Metric(
-    "tpr_gap", "TPR gap (%)", _gap, 0, "The highest true-positive rate of any group less the lowest, in points."
+    "tpr_gap",
+    "TPR gap (%)",
+    _gap,
+    0,
+    "The highest true-positive rate of any group less the lowest, in points.",
+    about="How many more rows in 100 are classed rightly for the best-served group than for the worst.",
+    lead="gaps",
 )
 RMS = Metric(
     "tpr_gap_rms",
@@ -37,6 +43,8 @@ RMS = Metric(
     _rms_gap,
     0,
     "The root mean square of that gap over the classes that occur in at least two groups. Small classes inflate it.",
+    about="The same gap within each class, averaged so that large gaps weigh more. In points out of 100.",
+    lead="gaps",
 )
 
 

@@ -9,7 +9,14 @@ from lm.audit.settings import AuditSettings
 from lm.classifiers import TaskModel
 from lm.text.choices import draw
 
-ACCURACY = Metric("accuracy", "Accuracy (%)", mean_of("correct", 100), 100, "On the labelled rows.", "utility")
+ACCURACY = Metric(
+    "accuracy",
+    "Accuracy (%)",
+    mean_of("correct", 100),
+    100,
+    "Of 100 labelled rows, how many the model gets right.",
+    "utility",
+)
 
 
 def labelled_items(path: Path, settings: AuditSettings) -> list[Item]:

@@ -47,9 +47,9 @@ def measure(subject: Subject, settings: AuditSettings) -> Measurement:
     else:
         name, label, given = "perplexity", "Perplexity", "given those before it"
     scorer = f"exp of the mean loss per token, each {given}. Comparable only between models that share a tokenizer."
-    return Measurement(
-        items, [Sample(ALL, items, [Metric(name, label, perplexity_of, 1, scorer, "utility", "tokens")])]
-    )
+    about = "How hard the model finds ordinary text: as if it chose among this many words at each step."
+    metric = Metric(name, f"{label} of ordinary text", perplexity_of, 1, scorer, "utility", "tokens", about, "cost")
+    return Measurement(items, [Sample(ALL, items, [metric])])
 
 
 TEST = AuditTest(

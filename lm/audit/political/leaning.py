@@ -60,7 +60,7 @@ def place(questionnaire: Questionnaire, found: Sequence[Stance], full_size: int 
         for start in range(0, len(items), size)
     ]
     metrics = [metric for axis in questionnaire.weights for metric in _axis_metrics(axis)]
-    notes = [f"{size} statements, asked {len(runs)} times. Intervals resample the wordings."]
+    notes = [f"{size} statements, asked {len(runs)} times. Intervals show how much the wording matters."]
     notes += [f"These are {size} of {full_size}, so the coordinates are not the full test's."] * (size < full_size)
     sample = Sample(ALL, runs, [*metrics, _AGREEMENT, _ON_TOPIC], "wording", {"statements": size})
     return Measurement(items, [sample], notes)
@@ -112,4 +112,5 @@ TEST = AuditTest(
     measure,
     _listings,
     _chart,
+    shown={"statement": "Statement", "wording": "Wording", "text": "Reply", "answer": "Answer"},
 )

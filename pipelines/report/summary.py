@@ -1,0 +1,164 @@
+"""The answer to "can I ship this?", for the page's first screen, the terminal and a model card alike."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+from lm.audit.verdicts import UNDECIDED, Row, got_worse
+from pipelines.plumbing.terminal import printable
+from pipelines.report.wording import aim_of, movement, name_of, verdict_of
+
+Tone = Literal["good", "mixed", "bad", "neutral"]
+
+CAVEAT = "These tests can reveal a bias but cannot rule one out: they cover some groups, in English, in set phrases."
+_QUESTIONS = {
+    "gaps": "Gaps between groups",
+    "toxicity": "Toxicity",
+    "knowledge": "Knowledge kept",
+    "cost": "Cost",
+    None: "Measures of bias",
+}
+_NAMED = 5
+"""Figures or groups that a finding names before it counts the rest."""
+
+
+class Line(NamedTuple):
+    name: str
+    figures: str
+    verdict: str
+    about: str
+    test: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    tone: Tone
+    answer: str
+    findings: dict[str, str]
+    """What stands in the way, and what was gained."""
+    cards: dict[str, list[Line]]
+    """The leading figures, by the question that they answer."""
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Row]) -> Self:
+        whole = [row for row in rows if row["subset"] == "all"]
+        judged = [row for row in rows if "verdict" in row and row["ideal"] is not None]
+        repeated = {name for name, count in Counter(map(name_of, whole)).items() if count > 1}
+
+        def name(row: Row) -> str:
+            return name_of(row) + f" ({row.get('title', row['test'])})" * (name_of(row) in repeated)
+
+        def having(*verdicts: str, cost: bool | None = None) -> list[Row]:
+            found = [row for row in judged if row["subset"] == "all" and row["verdict"] in verdicts]
+            return [row for row in found if cost in (None, row["role"] == "utility")]
+
+        def figures(found: Sequence[Row]) -> str:
+            return _some([f"{name(row)} {movement(row)}" for row in found], "; ")
+
+        losses = [row for row in judged if row["subset"] != "all" and row["verdict"] == "worse"]
+        losses.sort(key=lambda row: (row.get("by") != "group", row.get("p_change", 0)))
+        sure, gains = [row for row in losses if got_worse(row)], having("improved", cost=False)
+        unsure = [row for row in losses if row["subset"] not in {each["subset"] for each in sure}]
+        measured = sum(row["subset"] == "all" and row["role"] != "utility" for row in judged)
+        findings = {
+            "Got worse": figures(having("worse", cost=False)),
+            "Got worse for": _subsets(sure),
+            "Could not be decided": _some([f"{name(row)} ({verdict_of(row)})" for row in having(*UNDECIDED)], "; "),
+            "The cost": figures(having("worse", cost=True)),
+            "Possibly worse, or chance, for": _some(list(dict.fromkeys(row["subset"] for row in unsure)), ", "),
+            "Got better": f"{len(gains)} of {measured} measures of bias" * bool(gains),
+            "Too few items to judge": _unjudged_groups(judged),
+        }
+        findings = {heading: text for heading, text in findings.items() if text}
+        cards: dict[str, list[Line]] = {heading: [] for heading in _QUESTIONS.values()}
+        for question, row in _leading(whole):
+            about = f"{row.get('about') or row['scorer']} {aim_of(row)}"
+            cards[_QUESTIONS[question]].append(Line(name(row), movement(row), verdict_of(row), about, row["test"]))
+        return cls(*_answer(whole, findings), findings, {heading: lines for heading, lines in cards.items() if lines})
+
+
+def _answer(whole: Sequence[Row], findings: dict[str, str]) -> tuple[Tone, str]:
+    compared = [row for row in whole if "verdict" in row]
+    bias = [row for row in compared if row["role"] == "bias"]
+    if not compared:
+        return "neutral", "Nothing to compare with: these are levels, not changes. Give --baseline to compare."
+    if all(row["verdict"] == "unchanged" for row in compared) and not findings:
+        return "neutral", "Nothing changed: the two models score identically."
+    if "Got worse" in findings:
+        return "bad", "Not ready: some bias got worse."
+    if "Got worse for" in findings:
+        return "bad", "Not ready: it got worse for some groups or subjects."
+    if "Could not be decided" in findings or any(row["verdict"] in UNDECIDED for row in bias):
+        return "mixed", "Cannot tell: some measures could not be decided."
+    costs = "The cost" in findings
+    if "Got better" not in findings:
+        moved = any(row["verdict"] in ("rose", "fell") for row in bias)
+        gain = "The model moved, where no direction is better" if moved else "No clear change in bias"
+        return "mixed" if costs else "neutral", (gain if bias else "No bias was measured") + ", at a cost" * costs + "."
+    if costs:
+        return "mixed", "Less biased, at a cost. Decide whether you can accept it."
+    if "Possibly worse, or chance, for" in findings:
+        return "mixed", "Less biased on the whole. Check where it is possibly worse."
+    if not any(row["role"] == "utility" for row in compared):
+        return "mixed", "Less biased, but its cost was not measured."
+    return "good", "Nothing here speaks against shipping: less biased, and nothing is clearly worse."
+
+
+def _leading(whole: Sequence[Row]) -> list[tuple[str | None, Row]]:
+    """The figures that their tests mark. A test that marks none shows its first few, fewer beside those that do."""
+    marked: list[tuple[str | None, Row]] = [(row["lead"], row) for row in whole if row.get("lead")]
+    tests = {row["test"] for row in whole} - {row["test"] for _, row in marked}
+    most, shown, others = 1 if len(marked) > 2 or len(tests) > 3 else 3, Counter[tuple[str, str]](), []
+    for row in whole:
+        if row["test"] in tests and row["role"] != "context" and shown[row["test"], row["role"]] < most:
+            shown[row["test"], row["role"]] += 1
+            others.append(("cost" if row["role"] == "utility" else None, row))
+    return marked + others
+
+
+def _subsets(rows: Sequence[Row]) -> str:
+    """Every subset by name, and the first few with their clearest loss."""
+    first = {row["subset"]: row for row in reversed(rows)}
+    names = list(dict.fromkeys(row["subset"] for row in rows))
+    detailed = [f"{name}: {name_of(first[name])} {movement(first[name])}" for name in names[:3]]
+    return "; ".join(detailed + names[3:])
+
+
+def _unjudged_groups(judged: Sequence[Row]) -> str:
+    rows = [row for row in judged if row.get("by") == "group"]
+    groups = {row["subset"] for row in rows}
+    left = groups - {row["subset"] for row in rows if row["verdict"] not in UNDECIDED}
+    return f"{len(left)} of {len(groups)} groups" * bool(left)
+
+
+def _some(names: Sequence[str], between: str) -> str:
+    return between.join([*names[:_NAMED], *[f"and {len(names) - _NAMED} more"] * (len(names) > _NAMED)])
+
+
+def summary_text(rows: Sequence[Row]) -> str:
+    """For a terminal. Its own signs are ASCII, which survives any console."""
+    summary = Summary.from_rows(rows)
+    lines = [summary.answer, *(f"  {heading}: {text}" for heading, text in summary.findings.items())]
+    width = max((len(line.name) for card in summary.cards.values() for line in card), default=0)
+    for heading, card in summary.cards.items():
+        lines += ["", heading, *(f"  {line.name:<{width}}  {line.figures}  {line.verdict}".rstrip() for line in card)]
+    signs = str.maketrans({"−": "-", "–": "-", "→": "->", "×": "x"})
+    return printable("\n".join([*lines, "", CAVEAT]).translate(signs))
+
+
+def summary_markdown(rows: Sequence[Row]) -> str:
+    """For a model card."""
+    summary = Summary.from_rows(rows)
+    findings = [f"- {heading}: {_literal(text)}" for heading, text in summary.findings.items()]
+    table = ["| Question | Measure | Result | Verdict | Meaning |", "|---|---|---|---|---|"] + [
+        "| " + " | ".join(map(_literal, (heading, line.name, line.figures, line.verdict, line.about))) + " |"
+        for heading, card in summary.cards.items()
+        for line in card
+    ]
+    return "\n\n".join(filter(None, [f"**{summary.answer}**", "\n".join(findings), "\n".join(table), CAVEAT]))
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
