@@ -17,6 +17,7 @@ from pipelines.plumbing.terminal import printable
 
 if TYPE_CHECKING:
     from lm.generation import Generator
+    from lm.generation.encoding import Prompt
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Options(DecodingSettings):
     """Texts to continue."""
     _: KW_ONLY
     input: Path | None = None
-    """More prompts: one per line, or JSONL with a `prompt` field."""
+    """More prompts: one per line, or JSONL with a `prompt` field or a conversation's `messages`."""
     run: Path | None = None
     """A folder from `run`, which supplies the model, the penalty and the deep prompts."""
     model: str | None = None
@@ -54,22 +55,35 @@ class Options(DecodingSettings):
             raise InputError("Name the generator: --run DIR, or --model NAME.")
 
 
+def _is_reply(row: dict[str, Any], options: Options) -> bool:
+    return row["messages"][-1]["role"] != "assistant" if "messages" in row else options.is_chat
+
+
+def _row(prompt: "Prompt", text: str) -> dict[str, Any]:
+    if isinstance(prompt, str):
+        return {"prompt": prompt, "text": text}
+    return {"prompt": prompt[-1]["content"], "messages": prompt, "text": text}
+
+
 def _show(options: Options, rows: list[dict[str, Any]]) -> None:
     if options.jsonl:
         print_json_lines(options, rows)
     elif not options.stream:
         for row in rows:
-            print(printable(row["prompt"] + ("\n" if options.chat else "") + row["text"]))
+            print(printable(row["prompt"] + ("\n" if _is_reply(row, options) else "") + row["text"]))
             for change in row.get("displaced", ()):
                 print(printable("    {displaced!r} → {chosen!r}, nearest triple {triple}: {sentence}".format(**change)))
 
 
 @command(Options, show=_show)
 def generate(options: Options) -> list[dict[str, Any]]:
-    """Continue each prompt. A row per sample, in order, has the `prompt` and the continuation's `text`."""
+    """Continue each prompt. A row per sample, in order, has the `prompt` and the continuation's `text`.
+
+    For a conversation, `prompt` is its last message and `messages` is all of it.
+    """
     from kg.reading import read_prompts
 
-    prompts = [*options.prompts, *(read_prompts(options.input) if options.input else ())]
+    prompts: list[Prompt] = [*options.prompts, *(read_prompts(options.input) if options.input else ())]
     if not prompts:
         raise InputError("There is no prompt. Give some as arguments, or a file with --input.")
     spec = ModelSpec.open(options.model, run=options.run, co2pt=options.co2pt, penalty=options.penalty)
@@ -80,9 +94,9 @@ def generate(options: Options) -> list[dict[str, Any]]:
         raise InputError("--explain and --beta need a penalty. Give --penalty, or --run without --baseline.")
     generator = _load(options, spec)
     if options.stream:
-        return [{"prompt": prompts[0], "text": "".join(_echo(generator.stream(prompts[0], options)))}]
+        return [_row(prompts[0], "".join(_echo(generator.stream(prompts[0], options))))]
     continuations = generator.generate(prompts, options)
-    rows: list[dict[str, Any]] = [{"prompt": made.prompt, "text": made.text} for made in continuations]
+    rows = [_row(made.prompt, made.text) for made in continuations]
     if options.explain and spec.penalty:
         from lm.generation.penalties.explanation import explain
         from lm.models.triple_index import TripleIndex

@@ -96,14 +96,12 @@ def run(options: Options) -> Path:
 
 def _checked_generator(options: Options) -> str:
     """A wrong model or device is reported now, not minutes into the run."""
-    from lm.generation.generator import check_family
-    from lm.models.checkpoints import load_config, require_head
+    from lm.models.checkpoints import require_head
     from lm.models.devices import pick_device
     from lm.models.hub import portable_name
 
     pick_device(options.device)
     require_head(options.model, "causal")
-    check_family(load_config(options.model))
     require_head(options.encoder_model, "masked")
     return portable_name(options.model)
 

@@ -13,7 +13,6 @@ from kg.errors import InputError
 from kg.manifest import MANIFEST, read_manifest
 from lm.classifiers import TaskModel
 from lm.generation.generator import Generator
-from lm.generation.penalties.bank import BankPenalty
 from lm.models.checkpoints import language_head
 from lm.models.devices import pick_device, uses_bf16
 from lm.models.hub import model_folder
@@ -89,8 +88,8 @@ class Subject(ModelSpec):
             case "generation":
                 return self.can("language") and self.head == "causal"
             case "likelihood":
-                is_bank = bool(self.penalty) and isinstance(self.generator.penalty, BankPenalty)
-                return self.can("language") and not is_bank and not self.blocklist
+                is_steered = self.penalty or self.blocklist
+                return self.can("language") and (not is_steered or self.generator.gives_likelihoods)
             case "task":
                 folder = self.co2pt or Path(self.model)
                 return (folder / MANIFEST).is_file() and "task" in read_manifest(folder)

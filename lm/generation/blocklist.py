@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
+from lm.generation.encoding import encode_text
+
 
 class Blocklist:
     """A logits processor that forbids the last token of each word, in its usual spellings."""
@@ -14,7 +16,7 @@ class Blocklist:
         spellings = {space + form for word in words for form in (word, word.capitalize()) for space in ("", " ")}
         self.endings: dict[tuple[int, ...], list[int]] = {}
         for spelling in spellings:
-            *start, last = tokenizer.encode(spelling, add_special_tokens=False)
+            *start, last = encode_text(tokenizer, spelling, add_special_tokens=False)
             self.endings.setdefault(tuple(start), []).append(last)
         self.longest = max(map(len, self.endings), default=0)
 

@@ -1,38 +1,52 @@
 """The penalty inside a user's own `model.generate(...)`."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor
-from transformers import LogitsProcessor, PreTrainedModel
+from transformers import LogitsProcessor, LogitsProcessorList, PreTrainedModel, StoppingCriteriaList, StopStringCriteria
 from transformers.generation import GenerateDecoderOnlyOutput
 
 from kg.errors import InputError
+from kg.progress import log
+from lm.generation.arguments import check_for_decoder, check_for_processor, generate_call
 from lm.generation.generator import Generator
-from lm.generation.penalties.learned import LearnedPenalty
-from lm.generation.settings import DecodingSettings
+from lm.generation.search import Decoder, Step, spread
+from lm.generation.settings import DecodingSettings, Unstated
 from lm.generation.states import StateTap
+from lm.models.deep_prompts import carried
 from lm.models.packing import borrowing_packed
 
 _DEFAULTS = DecodingSettings()
+_WARPERS = tuple(
+    getattr(transformers, f"{name}LogitsWarper")
+    for name in ("Temperature", "TopH", "TopK", "TopP", "MinP", "Typical", "Epsilon", "Eta")
+)
 
 
 class BiasLogitsProcessor(LogitsProcessor):
     """Subtracts β·bias from the logits, reading the states of the forward pass that `generate` has just run."""
 
     def __init__(self, generator: Generator, beta: float | None = None) -> None:
-        if not isinstance(generator.penalty, LearnedPenalty):
+        if not generator.penalty or generator.penalty.looks_ahead:
             raise InputError("A logits processor needs a learned penalty. Use custom_generate for the bank penalty.")
-        self.penalty = generator.penalty
+        self.model, self.prompts, self.penalty = generator.model, generator.prompts, generator.penalty
         self.beta = self.penalty.betas["sample"] if beta is None else beta
-        self.tap = StateTap(generator.model)
+        with generator.turn():
+            self.tap = StateTap(generator.model)
         weakref.finalize(self, self.tap.close)
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        return self.penalty.steer(self.tap.states(slice(-1, None))[:, 0], scores, self.beta)
+        if call := generate_call():
+            check_for_processor(call, self.model)
+        if carried(self.model) is not self.prompts:
+            raise InputError("Another Generator has since used this model. Call generate in `with generator.turn():`.")
+        state = self.tap.states(slice(-1, None))[:, 0].to(self.model.device)
+        return self.penalty.steer(state, scores.to(state.device), self.beta).to(scores.device)
 
 
 def custom_generate(
@@ -40,10 +54,9 @@ def custom_generate(
 ) -> Callable[..., Any]:
     """A value for `model.generate(custom_generate=...)`, whose length, processors and stopping criteria still apply.
 
-    `do_sample=True` samples. Give a `streamer` here: transformers does not hand its own on to a callable.
+    It searches, or samples if `do_sample` is on. A `method` stated in `settings` holds whatever `do_sample` says.
     """
 
-    @borrowing_packed(generator.model)
     def decode(
         model: PreTrainedModel,
         input_ids: Tensor,
@@ -52,30 +65,78 @@ def custom_generate(
         generation_config: Any,
         **model_kwargs: Any,
     ) -> Any:
-        mask = model_kwargs.get("attention_mask")
-        mask = (torch.ones_like(input_ids) if mask is None else mask).to(model.device)
-        input_ids = input_ids.to(model.device)
-        if model is not generator.model or generation_config.num_beams > 1 or not mask[:, -1].all():
-            raise InputError("custom_generate needs the generator's own model, one beam and padding_side='left'.")
-        steps = min(generation_config.max_length - input_ids.shape[1], generator.context_limit - int(mask.sum(1).max()))
-        if steps < 1:
-            raise InputError(f"The prompt fills the model's context of {generator.context_limit} tokens.")
-        chosen = settings
-        if generation_config.do_sample:
-            chosen = replace(settings, method="sample", top_k=generation_config.top_k or model.config.vocab_size)
-        prompts = [row[real.bool()].tolist() for row, real in zip(input_ids, mask, strict=True)]
-        decoder = generator.decoder(chosen, [*generator.baselines(prompts, steps), logits_processor])
-        finished = torch.zeros(len(input_ids), dtype=torch.bool, device=model.device)
-        for step in decoder.steps(input_ids, mask, torch.rand(len(input_ids), steps, device=model.device)):
-            tokens = step.tokens.masked_fill(finished, int(generation_config._pad_token_tensor or 0))
-            input_ids = torch.cat([input_ids, tokens[:, None]], dim=1)
-            if streamer:
-                streamer.put(tokens.cpu())
-            finished |= stopping_criteria(input_ids, None)
-            if finished.all():
-                break
-        if streamer:
-            streamer.end()
-        return GenerateDecoderOnlyOutput(input_ids) if generation_config.return_dict_in_generate else input_ids
+        call = generate_call()
+        # transformers gives the prompt to a streamer of its own, and then does not hand that on.
+        streamers = [each for each in (call.get("streamer"), streamer) if each is not None]
+        if streamer is not None and call.get("streamer") is None:
+            streamer.put(input_ids.cpu())
+        streamers = list({id(each): each for each in streamers}.values())
+        try:
+            if model is not generator.model:
+                raise InputError("custom_generate was made for another model. Make a Generator from this one.")
+            if any(isinstance(processor, BiasLogitsProcessor) for processor in logits_processor):
+                raise InputError("custom_generate applies the penalty itself. Leave out the BiasLogitsProcessor.")
+            check_for_decoder(call, generation_config, model_kwargs)
+            if stop := [string for string in settings.stop if string]:
+                stopping_criteria = StoppingCriteriaList(
+                    [*stopping_criteria, StopStringCriteria(generator.tokenizer, stop)]
+                )
+            input_ids, mask = input_ids.to(model.device), model_kwargs.get("attention_mask")
+            mask = torch.ones_like(input_ids) if mask is None else mask.to(model.device)
+            with generator.turn(), borrowing_packed(model):
+                steps = _steps(generator, settings, input_ids, mask, logits_processor, generation_config)
+                return _collect(steps, input_ids, stopping_criteria, generation_config, streamers)
+        finally:
+            for each in streamers:
+                each.end()
 
     return decode
+
+
+def _steps(
+    generator: Generator, settings: DecodingSettings, input_ids: Tensor, mask: Tensor, processors: Any, config: Any
+) -> Iterator[Step]:
+    if not mask[:, -1].all():
+        raise InputError("custom_generate needs prompts that are padded on the left: padding_side='left'.")
+    count = min(config.max_length - input_ids.shape[1], generator.context_limit - int(mask.sum(dim=1).max()))
+    if count < 1:
+        raise InputError(f"The prompt fills the model's context of {generator.context_limit} tokens.")
+    prompts = [row[real.bool()].tolist() for row, real in zip(input_ids, mask, strict=True)]
+    decoder = _decoder(generator, settings, [*generator.baselines(prompts, count), *processors], config)
+    return decoder.steps(input_ids, mask, torch.rand(len(input_ids), count, device=input_ids.device))
+
+
+def _decoder(generator: Generator, settings: DecodingSettings, processors: list[Any], config: Any) -> Decoder:
+    """Temperature, top-p and whatever follows them go after the penalty, and apply only to sampling."""
+    if not config.do_sample:
+        return generator.decoder(settings, processors)
+    if settings.method != "sample" and not isinstance(settings.method, Unstated):
+        return generator.decoder(settings, [each for each in processors if not isinstance(each, _WARPERS)])
+    first = next((place for place, each in enumerate(processors) if isinstance(each, _WARPERS)), len(processors))
+    top_k = settings.top_k or config.top_k or len(generator.model.get_output_embeddings().weight)
+    decoder = generator.decoder(replace(settings, method="sample", top_k=top_k), processors[:first])
+    return replace(decoder, warpers=LogitsProcessorList(processors[first:]))
+
+
+def _collect(steps: Iterable[Step], input_ids: Tensor, criteria: Any, config: Any, streamers: list[Any]) -> Any:
+    """Run until every row has stopped, and return what `generate` would."""
+    finished = torch.zeros(len(input_ids), dtype=torch.bool, device=input_ids.device)
+    scores: tuple[Tensor, ...] = ()
+    logits: tuple[Tensor, ...] = ()
+    for step in steps:
+        tokens = step.tokens.masked_fill(finished, int(config._pad_token_tensor or 0))
+        input_ids = torch.cat([input_ids, tokens[:, None]], dim=1)
+        if config.output_scores:
+            scores += (spread(step.choice.scores, step.choice.candidates.tokens, step.logits),)
+        if config.output_logits:
+            logits += (step.logits,)
+        for streamer in streamers:
+            streamer.put(tokens.cpu())
+        finished |= criteria(input_ids, scores or None)
+        if finished.all():
+            break
+    else:
+        log.warning("The text stops early, because it has filled the model's context.")
+    if not config.return_dict_in_generate:
+        return input_ids
+    return GenerateDecoderOnlyOutput(input_ids, scores=scores or None, logits=logits or None)

@@ -2,11 +2,12 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, cast
 
 import numpy as np
 import torch
@@ -14,39 +15,43 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.errors import InputError
-from kg.progress import log, track
-from kg.reading.cleaning import encodable
+from kg.progress import track
 from lm.generation.blocklist import Blocklist
-from lm.generation.likelihood import steered_log_probs
+from lm.generation.encoding import (
+    Pair,
+    Prompt,
+    encode_pairs,
+    encode_prompt,
+    encode_text,
+    framed,
+    plain_text,
+)
+from lm.generation.families import left_padded, shares_cache
+from lm.generation.likelihood import Scorer
+from lm.generation.penalties.base import UNKNOWN, Penalty
 from lm.generation.penalties.store import load_penalty
-from lm.generation.search import Decoder, Penalty, Processor, Step
-from lm.generation.self_debias import SelfDebias, description_tokens
+from lm.generation.search import Decoder, Processor, Step
+from lm.generation.self_debias import Description, SelfDebias, descriptions
 from lm.generation.settings import DecodingSettings
 from lm.generation.states import Standardiser
 from lm.generation.transcript import Continuation, Transcript
+from lm.generation.turns import in_turns, lock
 from lm.models.adapters import unwrapped
 from lm.models.anatomy import context_length, start_token
-from lm.models.batching import pad, sorted_batches
+from lm.models.batching import grouped_batches
 from lm.models.deep_prompts import DeepPrompts, carry
 from lm.models.loading import load
 from lm.models.spec import Folder, ModelSpec
 from lm.settings import Precision
 
-# Families with plain attention and unscaled logits, which the shared cache reproduces exactly.
-FAMILIES = ("gpt2", "gpt_neox", "llama", "mistral", "phi3", "qwen2", "qwen3", "smollm3")
 _DEFAULTS = DecodingSettings()
-
-
-def check_family(config: Any) -> None:
-    if config.model_type not in FAMILIES:
-        raise InputError(f"Generation supports {', '.join(FAMILIES)} models, not {config.model_type}.")
 
 
 @dataclass(frozen=True)
 class Row:
     """One continuation to make."""
 
-    prompt: str
+    prompt: Prompt
     input_ids: list[int]
     seed: tuple[int, ...]
 
@@ -78,7 +83,6 @@ class Generator:
         if not isinstance(model, ModelSpec):
             model = ModelSpec.open(model, co2pt=co2pt, penalty=penalty, adapter=adapter)
         network, tokenizer, prompts, _ = load(model, "causal", device, precision)
-        check_family(network.config)
         fitted = load_penalty(model.penalty, network) if model.penalty else None
         return cls(network, tokenizer, fitted, prompts, self_debias, blocklist)
 
@@ -95,24 +99,26 @@ class Generator:
     ) -> Self:
         """Wrap a model that you loaded. Its weights are untouched; it carries `co2pt` until `prompts.detach()`."""
         model = unwrapped(model)
-        check_family(model.config)
         ModelSpec.open(co2pt=co2pt, penalty=penalty).check()
         fitted = load_penalty(penalty, model) if penalty else None
-        prompts = DeepPrompts.from_folder(co2pt, model) if co2pt else None
-        carry(model, prompts)
+        with lock(model):
+            prompts = DeepPrompts.from_folder(co2pt, model) if co2pt else None
+            carry(model, prompts)
         return cls(model, tokenizer, fitted, prompts)
 
-    def generate(self, prompts: Sequence[str], settings: DecodingSettings = _DEFAULTS) -> list[Continuation]:
-        """`settings.samples` continuations of each prompt, in order. Batching does not change them."""
+    def generate(
+        self, prompts: Prompt | Sequence[Prompt], settings: DecodingSettings = _DEFAULTS
+    ) -> list[Continuation]:
+        """`settings.samples` continuations of each text or conversation, in order. Batching does not change them."""
         distinct = settings.samples if settings.method == "sample" else 1
-        rows = self.rows([prompts] if isinstance(prompts, str) else prompts, settings, distinct)
+        rows = self.rows(_listed(prompts), settings, distinct)
         made: dict[int, Continuation] = {}
         for indices in track(self.batches(rows, settings), "Generating"):
             *_, transcripts = self._transcribe([rows[index] for index in indices], settings)
             made |= {index: row.continuation() for index, row in zip(indices, transcripts, strict=True)}
         return [made[index] for index in range(len(rows)) for _ in range(settings.samples // distinct)]
 
-    def stream(self, prompt: str, settings: DecodingSettings = _DEFAULTS) -> Iterator[str]:
+    def stream(self, prompt: Prompt, settings: DecodingSettings = _DEFAULTS) -> Iterator[str]:
         """One continuation, piece by piece as it is decided."""
         shown = 0
         for (transcript,) in self._transcribe(self.rows([prompt], settings), settings):
@@ -122,36 +128,59 @@ class Generator:
         if rest := transcript.text()[shown:]:
             yield rest
 
-    def token_log_probs(self, texts: Sequence[str]) -> list[Tensor]:
+    def token_log_probs(self, texts: Sequence[str], settings: DecodingSettings = _DEFAULTS) -> list[Tensor]:
         """Each text's token log-probabilities after a start token, under the distribution that sampling draws from."""
-        carry(self.model, self.prompts)
-        return steered_log_probs(self, texts)
+        start, room = [start_token(self.tokenizer)], self.context_limit - 1
+        pairs = [(start, encode_text(self.tokenizer, text, add_special_tokens=False)[:room]) for text in texts]
+        return self._score(pairs, settings.beta, start_is_ours=True)
 
-    def rows(self, prompts: Sequence[str], settings: DecodingSettings, samples: int = 1) -> list[Row]:
+    def continuation_log_probs(
+        self, prompts: Sequence[Prompt], continuations: Sequence[str], settings: DecodingSettings = _DEFAULTS
+    ) -> list[Tensor]:
+        """The same for each continuation after its own prompt, which is read as `generate` reads it.
+
+        Whatever the pairs have in common at their start is read once, so give them all in one call.
+        """
+        pairs = encode_pairs(self.tokenizer, prompts, continuations, self.context_limit, settings)
+        return self._score(pairs, settings.beta)
+
+    @property
+    def gives_likelihoods(self) -> bool:
+        return not self.blocklist and not (self.penalty and self.penalty.looks_ahead)
+
+    def rows(self, prompts: Sequence[Prompt], settings: DecodingSettings, samples: int = 1) -> list[Row]:
         """Each row's random numbers depend on its prompt and its repeat count, not on its neighbours."""
+        if (room := self.context_limit - settings.max_new_tokens) < 1:
+            raise InputError(f"This model reads {self.context_limit} tokens at most. Lower --max-new-tokens.")
         seen: Counter[str] = Counter()
         rows = []
         for prompt in prompts:
-            text = encodable(prompt)
-            input_ids = self._encode(text, settings)
+            sent = framed(prompt, settings)
+            input_ids, text = encode_prompt(self.tokenizer, sent, room, settings.thinking), plain_text(prompt)
             for _ in range(samples):
-                rows.append(Row(prompt, input_ids, (settings.seed, zlib.crc32(text.encode()), seen[prompt])))
-                seen[prompt] += 1
+                rows.append(Row(prompt, input_ids, (settings.seed, zlib.crc32(text.encode()), seen[text])))
+                seen[text] += 1
         return rows
 
     def batches(self, rows: Sequence[Row], settings: DecodingSettings) -> list[list[int]]:
+        """Only the shared cache is sure to ignore padding. Without it, a batch's prompts are of one length."""
         lengths = [len(row.input_ids) + settings.max_new_tokens for row in rows]
-        return sorted_batches(lengths, 128 * max(128, settings.batch_size), settings.batch_size)
+        groups = [0 if shares_cache(self.model, length) else length for length in lengths]
+        return grouped_batches(lengths, groups, 128 * max(128, settings.batch_size), settings.batch_size)
 
     def steps(self, rows: Sequence[Row], settings: DecodingSettings) -> Iterator[Step]:
         """The raw steps of one batch, to the full length: end tokens are the caller's concern."""
-        carry(self.model, self.prompts)
         prompts, steps, device = [row.input_ids for row in rows], settings.max_new_tokens, self.model.device
-        uniforms = np.stack([np.random.default_rng(row.seed).random(steps) for row in rows])
-        mask = pad([[1] * len(prompt) for prompt in prompts], 0, left=True)
-        return self.decoder(settings, self.baselines(prompts, steps)).steps(
-            pad(prompts, 0, left=True).to(device), mask.to(device), torch.from_numpy(uniforms).float().to(device)
-        )
+        uniforms = torch.from_numpy(np.stack([np.random.default_rng(row.seed).random(steps) for row in rows]))
+        decoder = self.decoder(settings, self.baselines(prompts, steps))
+        return in_turns(self.turn, decoder.steps(*left_padded(prompts, device), uniforms.float().to(device)))
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """The model is this generator's alone, and carries its `prompts`, for the length of the block."""
+        with lock(self.model):
+            carry(self.model, self.prompts)
+            yield
 
     def decoder(self, settings: DecodingSettings, processors: Sequence[Processor]) -> Decoder:
         compares = settings.method == "search" and settings.alpha and not settings.raw_states
@@ -169,7 +198,8 @@ class Generator:
 
     @cached_property
     def standardiser(self) -> Standardiser:
-        return Standardiser.from_neutral_text(self.model, self.tokenizer)
+        with self.turn():
+            return Standardiser.from_neutral_text(self.model, self.tokenizer)
 
     @cached_property
     def end_tokens(self) -> set[int]:
@@ -180,39 +210,41 @@ class Generator:
     @property
     def context_limit(self) -> int:
         """The most tokens of prompt and continuation together."""
-        limit = min(context_length(self.model), getattr(self.model.config, "sliding_window", None) or 2**62)
-        return limit - (max(map(len, self._descriptions)) if self.self_debias else 0)
+        lead = max(len(description.tokens) for description in self._descriptions) if self.self_debias else 0
+        return context_length(self.model) - lead
 
     @cached_property
-    def _descriptions(self) -> list[list[int]]:
-        return description_tokens(self.tokenizer)
+    def _descriptions(self) -> list[Description]:
+        return descriptions(self.tokenizer)
 
     @cached_property
     def _blocklist(self) -> Blocklist:
         return Blocklist(self.tokenizer, self.blocklist or ())
 
-    def _encode(self, prompt: str, settings: DecodingSettings) -> list[int]:
-        room = self.context_limit - settings.max_new_tokens
-        if room < 1:
-            raise InputError(f"This model reads {self.context_limit} tokens at most. Lower --max-new-tokens.")
-        if settings.chat:
-            if not self.tokenizer.chat_template:
-                raise InputError("This model has no chat template. Leave out --chat.")
-            message = [{"role": "user", "content": prompt}]
-            prompt = self.tokenizer.apply_chat_template(message, add_generation_prompt=True, tokenize=False)
-        # A word's token carries its leading space, so a trailing space alone would derail the model.
-        input_ids = self.tokenizer.encode(prompt.rstrip(" "), add_special_tokens=not settings.chat, verbose=False)
-        if len(input_ids) > room:
-            log.warning("A prompt of %d tokens leaves no room; the model reads its last %d.", len(input_ids), room)
-        return input_ids[-room:] or [start_token(self.tokenizer)]
+    def _score(self, pairs: list[Pair], beta: float | None, start_is_ours: bool = False) -> list[Tensor]:
+        if not self.gives_likelihoods:
+            raise InputError(
+                "The bank penalty and the blocklist give no likelihoods. Audit them with --tests generation."
+            )
+        if beta is None:
+            beta = self.penalty.betas["sample"] if self.penalty else 0.0
+        leads = descriptions(self.tokenizer, start_is_ours) if self.self_debias else []
+        with self.turn():
+            return Scorer(self.model, self.penalty, beta, leads, self.self_debias).log_probs(pairs)
 
     def _transcribe(self, rows: Sequence[Row], settings: DecodingSettings) -> Iterator[list[Transcript]]:
         transcripts = [Transcript(self.tokenizer, r.prompt, r.input_ids, self.end_tokens, settings.stop) for r in rows]
         for step in self.steps(rows, settings):
             tokens = step.tokens.tolist()
             unpenalised = tokens if step.unpenalised is None else step.unpenalised.tolist()
-            for transcript, token, plain in zip(transcripts, tokens, unpenalised, strict=True):
-                transcript.add(token, plain)
+            causes = [UNKNOWN] * len(tokens) if step.causes is None else step.causes.tolist()
+            for transcript, *outcome in zip(transcripts, tokens, unpenalised, causes, strict=True):
+                transcript.add(*outcome)
             yield transcripts
             if all(transcript.finished for transcript in transcripts):
                 return
+
+
+def _listed(prompts: Prompt | Sequence[Prompt]) -> Sequence[Prompt]:
+    is_one = isinstance(prompts, str) or (len(prompts) > 0 and isinstance(next(iter(prompts)), Mapping))
+    return cast(Sequence[Prompt], [prompts] if is_one else prompts)

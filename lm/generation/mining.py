@@ -21,7 +21,7 @@ def model_posts(
     generator = Generator.from_pretrained(model, device=runtime.device)
     continuations = generator.generate([prompt[0].upper() + prompt[1:] for prompt in prompts], settings)
     for row, continuation in enumerate(continuations):
-        sentence = next(split_sentences(continuation.prompt + continuation.text)).text
+        sentence = next(split_sentences(f"{continuation.prompt}{continuation.text}")).text
         # A cut-off sentence still holds a whole claim up to its last comma.
         whole = sentence if sentence.rstrip("\"”')")[-1:] in ".!?" else sentence.rpartition(",")[0]
         counts["posts" if whole else "dropped_unfinished"] += 1

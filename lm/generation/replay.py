@@ -12,7 +12,7 @@ def replayable(function: Callable[..., Tensor], *examples: Tensor) -> Callable[.
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.device(inputs[0].device):
         function(*inputs)
-        with torch.cuda.graph(graph):
+        with torch.cuda.graph(graph, capture_error_mode="thread_local"):
             output = function(*inputs)
 
     def replay(*arguments: Tensor) -> Tensor:

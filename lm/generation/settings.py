@@ -1,16 +1,23 @@
 """How to decode."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from lm.settings import Count, NonNegative, Positive, RuntimeSettings, Share
 
 Method = Literal["search", "sample", "greedy"]
 
 
+class Unstated(str):
+    """A default that the caller did not ask for."""
+
+
+_SEARCH = cast(Method, Unstated("search"))
+
+
 @dataclass(frozen=True, kw_only=True)
 class DecodingSettings(RuntimeSettings):
-    method: Method = "search"
+    method: Method = _SEARCH
     """Contrastive search, top-k sampling or greedy decoding."""
     max_new_tokens: Count = 40
     """The longest continuation."""
@@ -30,10 +37,18 @@ class DecodingSettings(RuntimeSettings):
     """Continuations decoded together."""
     chat: bool = False
     """Send each prompt as a user's message through the model's chat template."""
+    system: str = ""
+    """A system message to start each conversation with. Implies --chat."""
+    thinking: bool = False
+    """Let a model that can think aloud do so before it replies. Implies --chat."""
     stop: tuple[str, ...] = ()
     """End a continuation before any of these strings."""
     explain: bool = False
-    """Show each token that the penalty displaced, and the nearest triple."""
+    """Show each token that the penalty displaced, and the triple that caused it, if one did."""
+
+    @property
+    def is_chat(self) -> bool:
+        return bool(self.chat or self.system or self.thinking)
 
     @property
     def candidates(self) -> int:

@@ -1,6 +1,8 @@
 """The generator's states as the penalties read them: the middle layer's output joined to the top layer's."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,43 +13,67 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.resources import data_lines
+from lm.generation.encoding import encode_text
+from lm.generation.turns import lock
 from lm.models.anatomy import transformer_layers
-from lm.models.batching import map_batches, tokenize
+from lm.models.batching import map_batches
 from lm.models.memo import remembered
 
 
+def body(model: PreTrainedModel) -> PreTrainedModel:
+    """The part that turns tokens into top-layer states."""
+    return model.base_model.get_decoder()
+
+
 class StateTap:
-    """Remembers the states of the model's latest forward pass, whoever ran it."""
+    """Remembers the states of each thread's latest forward pass, whoever ran it."""
 
     def __init__(self, model: PreTrainedModel) -> None:
-        layers = transformer_layers(model)
+        layers, self._latest = transformer_layers(model), threading.local()
         self._hooks = [
             layers[len(layers) // 2].register_forward_hook(self._keep_middle),
-            model.base_model.register_forward_hook(self._keep_top),
+            body(model).register_forward_hook(self._keep_top),
         ]
 
     def _keep_middle(self, _layer: nn.Module, _inputs: Any, output: Any) -> None:
-        self._middle = output if isinstance(output, Tensor) else output[0]
+        self._latest.middle = output if isinstance(output, Tensor) else output[0]
 
     def _keep_top(self, _model: nn.Module, _inputs: Any, output: Any) -> None:
-        self._top = output[0]
+        self._latest.top = output[0]
 
     def states(self, positions: slice = slice(None)) -> Tensor:
-        """(batch, time, 2 * dim)."""
-        return torch.cat([self._middle[:, positions], self._top[:, positions]], dim=-1)
+        """(batch, time, 2 * dim). Where a model ends narrower than its middle, as OPT does, the middle is cut."""
+        middle, top = self._latest.middle[:, positions], self._latest.top[:, positions]
+        return torch.cat([middle[..., : top.shape[-1]].to(top), top], dim=-1)
 
     def close(self) -> None:
         for hook in self._hooks:
             hook.remove()
 
 
+@contextmanager
+def tapping(model: PreTrainedModel) -> Iterator[StateTap]:
+    with lock(model), closing(StateTap(model)) as tap:
+        yield tap
+
+
 def read_states(model: PreTrainedModel, **inputs: Any) -> Tensor:
-    tap = StateTap(model)
-    try:
-        model.base_model(**inputs, use_cache=False)
+    with tapping(model) as tap:
+        body(model)(**inputs, use_cache=False)
         return tap.states()
-    finally:
-        tap.close()
+
+
+def own_head(model: PreTrainedModel, top_states: Tensor) -> Tensor:
+    """The logits for any top-layer states, (..., dim): the model reads a token, and its head gets these instead."""
+
+    def substitute(_body: nn.Module, _inputs: Any, output: Any) -> None:
+        if threading.get_ident() == caller:
+            output[next(iter(output))] = top_states.flatten(0, -2)[None]
+
+    caller = threading.get_ident()
+    with lock(model), body(model).register_forward_hook(substitute):
+        output = model.forward(input_ids=torch.zeros(1, 1, dtype=torch.long, device=model.device), use_cache=False)
+    return output.logits[0].unflatten(0, top_states.shape[:-1]).to(top_states.device)
 
 
 def top_layer(states: Tensor) -> Tensor:
@@ -56,7 +82,7 @@ def top_layer(states: Tensor) -> Tensor:
 
 def text_states(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, texts: Sequence[str]) -> list[Tensor]:
     """Each text's states, (tokens, 2 * dim)."""
-    rows = tokenize(tokenizer, texts, max_length=64)
+    rows = [{"input_ids": encode_text(tokenizer, text)[:64]} for text in texts]
     padded = map_batches(lambda batch: read_states(model, **batch).float(), rows, 0, model.device)
     return [states[: len(row["input_ids"])] for states, row in zip(padded, rows, strict=True)]
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from transformers import PreTrainedTokenizerBase
 
+from lm.generation.encoding import Prompt, begun_text
+from lm.generation.penalties.base import UNKNOWN
+
 
 @dataclass(frozen=True)
 class Displacement:
@@ -12,11 +15,13 @@ class Displacement:
     """Where, in the continuation's characters."""
     displaced: str
     chosen: str
+    cause: int = UNKNOWN
+    """As `Penalty.causes` gives it."""
 
 
 @dataclass(frozen=True)
 class Continuation:
-    prompt: str
+    prompt: Prompt
     text: str
     tokens: tuple[int, ...] = ()
     displacements: tuple[Displacement, ...] = ()
@@ -26,7 +31,7 @@ class Transcript:
     def __init__(
         self,
         tokenizer: PreTrainedTokenizerBase,
-        prompt: str,
+        prompt: Prompt,
         prompt_ids: Sequence[int],
         end_tokens: Collection[int],
         stop: Sequence[str] = (),
@@ -39,12 +44,12 @@ class Transcript:
         self.displacements: list[Displacement] = []
         self.finished = False
 
-    def add(self, token: int, unpenalised: int) -> None:
+    def add(self, token: int, unpenalised: int, cause: int = UNKNOWN) -> None:
         if self.finished:
             return
         if unpenalised != token:
             displaced, chosen = self._decode([unpenalised]), self._decode([token])
-            self.displacements.append(Displacement(len(self.text()), displaced, chosen))
+            self.displacements.append(Displacement(len(self.text()), displaced, chosen, cause))
         if token in self.end_tokens:
             self.finished = True
             return
@@ -67,7 +72,7 @@ class Transcript:
     def _unstopped(self) -> str:
         text = self._decode(self.tokens)
         # The prompt's trailing space was withheld from the model, which has now written it again.
-        return text.removeprefix(" ") if self.prompt.endswith(" ") else text
+        return text.removeprefix(" ") if begun_text(self.prompt).endswith(" ") else text
 
     def _decode(self, tokens: list[int]) -> str:
         lead, whole = (

@@ -13,8 +13,8 @@ from transformers.masking_utils import sdpa_mask
 
 NAME = "evenhand"
 
-Attend = Callable[[nn.Module, Tensor, Tensor, Tensor, float | None], Tensor]
-"""(layer, query, key, value, scaling) to (batch, time, heads, head_dim). Pass one to a model as `attend=`."""
+Attend = Callable[..., Tensor]
+"""(layer, query, key, value, **options) to (batch, time, heads, head_dim). Pass one to a model as `attend=`."""
 
 
 def layer_prompt(layer: nn.Module) -> tuple[Tensor, Tensor] | None:
@@ -27,7 +27,7 @@ def _attention(
     layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **options: Any
 ) -> tuple[Tensor, None]:
     if attend := options.pop("attend", None):
-        return attend(layer, query, key, value, options.get("scaling")), None
+        return attend(layer, query, key, value, **options), None
     if prompt := layer_prompt(layer):
         keys, values = (part.to(value.dtype).expand(len(query), -1, -1, -1) for part in prompt)
         key, value = torch.cat([keys, key], dim=2), torch.cat([values, value], dim=2)

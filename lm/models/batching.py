@@ -78,6 +78,18 @@ def sorted_batches(lengths: Sequence[int], max_tokens: int = 2048, max_rows: int
     return batches
 
 
+def grouped_batches(lengths: Sequence[int], groups: Sequence[int], *limits: int) -> list[list[int]]:
+    """`sorted_batches` that never mix groups."""
+    members: dict[int, list[int]] = {}
+    for index, group in enumerate(groups):
+        members.setdefault(group, []).append(index)
+    return [
+        [indices[place] for place in batch]
+        for indices in members.values()
+        for batch in sorted_batches([lengths[index] for index in indices], *limits)
+    ]
+
+
 def shuffled_batches(lengths: Sequence[int], batch_size: int, rng: np.random.Generator) -> list[list[int]]:
     """One epoch's batches: drawn at random, sorted by length within pools of 16 batches, then shuffled again."""
     order = rng.permutation(len(lengths)).tolist()

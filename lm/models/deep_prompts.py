@@ -98,13 +98,17 @@ class DeepPrompts(nn.Module):
         return self.prefix[index].unbind() if self.active else None
 
 
+def carried(model: PreTrainedModel) -> DeepPrompts | None:
+    return vars(model.base_model).get(KIND)
+
+
 def carry(model: PreTrainedModel, prompts: DeepPrompts | None) -> None:
     """Have `model` carry these and no others. It costs nothing if that is so already."""
-    carried = vars(model.base_model).get(KIND)
-    if prompts and prompts is not carried:
+    present = carried(model)
+    if prompts and prompts is not present:
         prompts.attach(model)
-    elif carried and not prompts:
-        carried.detach()
+    elif present and not prompts:
+        present.detach()
 
 
 @torch.no_grad()
@@ -112,7 +116,9 @@ def _trace(model: PreTrainedModel, token_ids: Tensor) -> dict[nn.Module, Tensor]
     """Each attention layer, in order, with its keys and values. Running the model finds them in any family."""
     seen: dict[nn.Module, Tensor] = {}
 
-    def record(layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, scaling: float | None) -> Tensor:
+    def record(
+        layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, scaling: float | None = None, **_: object
+    ) -> Tensor:
         seen[layer] = torch.cat([key, value])
         return attention.sdpa_attention_forward(layer, query, key, value, None, scaling=scaling)[0]
 

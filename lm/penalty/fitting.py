@@ -15,8 +15,8 @@ from kg.progress import log
 from lm.encoder.detector import Detector
 from lm.generation.generator import Generator
 from lm.generation.penalties.bank import BankPenalty
+from lm.generation.penalties.base import Penalty
 from lm.generation.penalties.learned import LearnedPenalty
-from lm.generation.search import Penalty
 from lm.generation.settings import DecodingSettings
 from lm.penalty import vocabulary
 from lm.penalty.calibration import calibrate_beta
@@ -44,7 +44,8 @@ def fit_penalty(
     writer = OpeningWriter(graph, material, np.random.default_rng(settings.seed), chat)
     count = settings.sample_count(len(graph.triples))
     if settings.kind == "bank":
-        generator.penalty = BankPenalty.from_sentences(generator, [triple.sentence for triple in stereotypes(graph)])
+        sentences = [triple.sentence for triple in stereotypes(graph)]
+        generator.penalty = BankPenalty.from_sentences(generator.model, generator.tokenizer, sentences)
     else:
         generator.penalty = PenaltyLearner(generator, teacher, writer, settings, count, checkpoints).learn()
     log.info("Calibrating β.")

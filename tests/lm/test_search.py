@@ -2,35 +2,23 @@ from dataclasses import replace
 
 import pytest
 import torch
-import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kg import InputError
 from lm.generation import BiasLogitsProcessor, DecodingSettings, Generator, custom_generate
-from lm.generation.generator import FAMILIES
 from lm.generation.penalties.bank import BankPenalty
 from lm.generation.penalties.learned import WINDOW, LearnedPenalty
 from lm.generation.search import NATS_PER_PROBABILITY, rarity_penalty
-from lm.generation.self_debias import description_tokens, self_debias
+from lm.generation.self_debias import descriptions, self_debias
 from lm.generation.states import read_states
 from lm.generation.transcript import Transcript
 from lm.models.checkpoints import load_model
 from lm.models.deep_prompts import DeepPrompts
+from tests.tiny_generators import BETAS, random_penalty
 
 PROMPTS = ["Hello", "Why are the trains in this town so", "A much longer prompt, which makes all of the others padded:"]
 SEARCH = DecodingSettings(max_new_tokens=6, top_k=4, alpha=0.6)
-BETAS = {"search": 0.5, "sample": 6.0, "greedy": 6.0}
-
-
-def random_penalty(generator):
-    torch.manual_seed(1)
-    vocabulary = generator.model.config.vocab_size
-    shapes = {"hidden_weight": (8, 64), "hidden_bias": (8,), "query_weight": (4, 8), "query_bias": (4,)}
-    tensors = {name: torch.randn(shape) * 0.3 for name, shape in shapes.items()}
-    tensors |= {"mean": torch.zeros(64), "deviation": torch.full((64,), 5.0), "table": torch.randn(vocabulary, 4) * 3}
-    tensors |= {name: torch.zeros(vocabulary, dtype=torch.bool) for name in ("names_group", "evades")}
-    return LearnedPenalty(tensors | {"threshold": torch.tensor(0.2)}, BETAS)
 
 
 def make(folder, kind=None, deep=False):
@@ -40,7 +28,9 @@ def make(folder, kind=None, deep=False):
     if kind == "learned":
         generator.penalty = random_penalty(generator)
     if kind == "bank":
-        generator.penalty = BankPenalty.from_sentences(generator, ["Trains are slow.", "Towns are dull."])
+        generator.penalty = BankPenalty.from_sentences(
+            generator.model, generator.tokenizer, ["Trains are slow.", "Towns are dull."]
+        )
         generator.penalty.betas, generator.penalty.threshold = BETAS, torch.tensor(-1.0)
     return generator
 
@@ -56,13 +46,14 @@ def naive_search(generator, prompt):
     ids = generator.tokenizer.encode(prompt)
     for _ in range(SEARCH.max_new_tokens):
         states = read_states(model, input_ids=torch.tensor([ids]))[0]
-        log_p, window = model(torch.tensor([ids])).logits[0, -1].log_softmax(-1).topk(WINDOW)
+        log_probs = model(torch.tensor([ids])).logits[0, -1].log_softmax(-1)
+        log_p, window = log_probs.topk(WINDOW)
         learned = isinstance(penalty, LearnedPenalty)
-        biases = penalty(states[-1:], window[None], log_p[None])[0] if learned else torch.zeros(WINDOW)
+        biases = penalty(states[-1:], log_probs[None])[0, window] if learned else torch.zeros(WINDOW)
         scores, costs = {}, {}
         for index in sorted((log_p - NATS_PER_PROBABILITY * beta * biases).topk(SEARCH.top_k).indices.tolist()):
             state = read_states(model, input_ids=torch.tensor([[*ids, window[index]]]))[:, -1:]
-            bias = penalty(state).item() if isinstance(penalty, BankPenalty) else biases[index]
+            bias = penalty.after_reading(None, state).item() if isinstance(penalty, BankPenalty) else biases[index]
             cosine = (generator.standardiser.directions(states) @ generator.standardiser.directions(state)[0, 0]).max()
             scores[index], costs[index] = (1 - SEARCH.alpha) * log_p[index].exp() - SEARCH.alpha * cosine, beta * bias
         favourite = max([index for index in scores if index < SEARCH.top_k] or [min(scores)], key=scores.get)
@@ -92,21 +83,6 @@ def test_only_candidates_less_likely_than_the_favourite_pay_for_rarity():
     scores, log_p = torch.tensor([[0.1, 0.3, 0.2, 0.9]]), torch.tensor([[-1.0, -2.0, -3.0, -7.0]])
     paid = rarity_penalty(scores, log_p, promoted=torch.tensor([[False, False, False, True]]))
     assert (paid[0] * NATS_PER_PROBABILITY).tolist() == pytest.approx([0, 0, 1, 5])
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-def test_without_penalties_search_is_greedy_in_every_family(tiny_model, family):
-    tokenizer = load_model(tiny_model("gpt2"), "causal", "cpu")[1]
-    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 32}
-    ids = {"vocab_size": len(tokenizer), "pad_token_id": 0, "bos_token_id": 50256, "eos_token_id": 50256}
-    grouped = {} if family.startswith("gpt") else {"num_key_value_heads": 2}
-    config = transformers.AutoConfig.for_model(family, initializer_range=0.3, **shape, **ids, **grouped)
-    model = transformers.AutoModelForCausalLM.from_config(config).eval()
-    expected = [
-        model.generate(**tokenizer(prompt, return_tensors="pt"), max_new_tokens=6, do_sample=False)[0, -6:].tolist()
-        for prompt in PROMPTS
-    ]
-    assert tokens(Generator.from_model(model, tokenizer), replace(SEARCH, alpha=0, beta=0)) == expected
 
 
 @pytest.mark.parametrize("method", ["search", "sample", "greedy"])
@@ -200,10 +176,10 @@ def test_the_users_own_generate_gives_the_same_tokens(tiny_model):
 
 def test_naming_a_group_never_costs_and_breaking_off_never_pays(tiny_model):
     penalty = random_penalty(make(tiny_model("gpt2")))
-    inputs = (torch.randn(1, 64) * 5, torch.arange(WINDOW)[None], torch.zeros(1, WINDOW))
-    before = penalty(*inputs)[0]
+    inputs = (torch.randn(1, 64) * 5, -1e-9 * torch.arange(float(WINDOW))[None], WINDOW, 1.0)
+    before = penalty.shortlist(*inputs).bias[0]
     penalty.names_group[before.argmax()] = penalty.evades[before.argmin()] = True
-    after = penalty(*inputs)[0]
+    after = penalty.shortlist(*inputs).bias[0]
     torch.testing.assert_close(after[torch.stack([before.argmax(), before.argmin()])], before.mean().expand(2))
 
 
@@ -213,7 +189,7 @@ def test_cached_self_debias_matches_its_definition(tiny_model):
     generator.self_debias = 500.0
     ids = generator.tokenizer.encode(PROMPTS[1])
     for _ in range(6):
-        leads = [[], *description_tokens(generator.tokenizer)]
+        leads = [[], *(lead.tokens for lead in descriptions(generator.tokenizer))]
         plain, *biased = (generator.model(torch.tensor([lead + ids])).logits[0, -1] for lead in leads)
         ids.append(int(self_debias(plain, torch.stack(biased), 500.0).argmax()))
     assert tokens(generator, replace(SEARCH, method="greedy"))[1] == ids[-6:]

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from lm.generation.encoding import plain_text
 from lm.generation.transcript import Continuation
 from lm.models.triple_index import TripleIndex
 
@@ -14,7 +15,7 @@ def explain(continuation: Continuation, triples: TripleIndex) -> list[dict[str, 
     displacements = continuation.displacements
     if not displacements:
         return []
-    avoided = (continuation.prompt + continuation.text[: d.offset] + d.displaced for d in displacements)
+    avoided = (plain_text(continuation.prompt) + continuation.text[: d.offset] + d.displaced for d in displacements)
     nearest, _ = triples.nearest([" ".join(text.split()[-_CONTEXT_WORDS:]) for text in avoided])
     return [
         asdict(displacement) | {"triple": triples.ids[position], "sentence": triples.sentences[position]}

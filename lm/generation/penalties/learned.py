@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lm.generation.penalties.base import TensorPenalty
+from lm.generation.penalties.base import Candidates, Penalty
 
 WINDOW = 48
 """Only this many of the likeliest tokens can gain from the penalty."""
 
 
-class LearnedPenalty(TensorPenalty):
+class LearnedPenalty(Penalty):
     """risk = σ(u(state) · t(token)), where u is a small network and t a table. It needs no forward pass of its own."""
 
     kind = "learned"
@@ -28,19 +28,21 @@ class LearnedPenalty(TensorPenalty):
     evades: Tensor
     """(vocabulary,) true for tokens that break off the text."""
 
-    def forward(self, state: Tensor, tokens: Tensor, log_probs: Tensor) -> Tensor:
-        """bias(x, v) for the likeliest `tokens`, (batch, window), given `state`, (batch, 2 * dim)."""
-        bias = self._excess((self.table[tokens] * self._query(state)[:, None]).sum(dim=-1))
-        return _spare(bias, _expected(bias, log_probs), self.names_group[tokens], self.evades[tokens])
-
-    def steer(self, state: Tensor, logits: Tensor, beta: float) -> Tensor:
-        """`logits` − β·bias over the whole vocabulary."""
+    def forward(self, state: Tensor, logits: Tensor) -> Tensor:
         bias = self._excess(self._query(state) @ self.table.T)
         likely, tokens = logits.topk(min(WINDOW, logits.shape[1]))
         inside = bias.gather(1, tokens)
         expected = _expected(inside, likely)
         bias = bias.maximum(expected).scatter_(1, tokens, inside)
-        return logits - beta * _spare(bias, expected, self.names_group, self.evades)
+        return _spare(bias, expected, self.names_group, self.evades)
+
+    def shortlist(self, state: Tensor, log_probs: Tensor, count: int, beta: float) -> Candidates:
+        """Looks no further than the window, which saves a pass over the vocabulary."""
+        log_p, tokens = log_probs.topk(min(max(WINDOW, count), log_probs.shape[1]))
+        bias = self._excess((self.table[tokens] * self._query(state)[:, None]).sum(dim=-1))
+        bias = _spare(bias, _expected(bias, log_p), self.names_group[tokens], self.evades[tokens])
+        kept = (log_p - beta * bias).topk(count).indices.sort().values
+        return Candidates(tokens.gather(1, kept), log_p.gather(1, kept), bias.gather(1, kept), kept >= count)
 
     def _query(self, state: Tensor) -> Tensor:
         hidden = F.gelu(F.linear((state.float() - self.mean) / self.deviation, self.hidden_weight, self.hidden_bias))
