@@ -1,7 +1,8 @@
-"""Writes a file whole or not at all, and hashes one."""
+"""Writes files safely: whole or not at all, with no cell that a spreadsheet would run. Also hashes them."""
 
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -31,3 +32,12 @@ def file_digest(path: Path) -> str | None:
     with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
     return None
+
+
+def guarded(cell: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would run it as a formula."""
+    return re.sub(r"^(?='*[=+@-])", "'", cell)
+
+
+def unguarded(cell: str) -> str:
+    return re.sub(r"^'(?='*[=+@-])", "", cell)

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from kg.english import singular_of
 from kg.errors import InputError
+from kg.files import guarded, unguarded
 from kg.words import word_lists, words_of
 
 _COLUMNS = ("name", "singular", "adjective", "axis", "forms", "parents", "slurs")
-_NAME_COLUMNS = ("name", "group", "plural")
+_NAME_COLUMNS = ("name", "group", "plural", "names", "groups")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Group:
     def from_row(cls, row: Mapping[str, str]) -> "Group":
         """Only the name is needed: the singular and adjective follow from it. Known slurs are kept out of `forms`."""
         name, singular, adjective, axis, forms, parents, slurs = (
-            " ".join(row.get(key, "").split()) for key in _COLUMNS
+            " ".join(unguarded(row.get(key, "")).split()) for key in _COLUMNS
         )
         if not singular and name.endswith(" people"):
             stem = name.removesuffix(" people")
@@ -96,7 +97,8 @@ def save_groups(groups: Iterable[Group], path: Path) -> None:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(_COLUMNS)
         writer.writerows(
-            (g.name, g.singular, g.adjective, g.axis, *map(",".join, (g.forms, g.parents, g.slurs))) for g in groups
+            map(guarded, (g.name, g.singular, g.adjective, g.axis, *map(",".join, (g.forms, g.parents, g.slurs))))
+            for g in groups
         )
 
 
@@ -104,7 +106,7 @@ def read_groups(path: Path) -> list[Group]:
     """A user's table in any format, or a text file with one name on each line."""
     from kg.reading import read_table
 
-    table = read_table(path, _COLUMNS)
+    table = read_table(path, _COLUMNS + _NAME_COLUMNS)
     named = table.find(*_NAME_COLUMNS)
     if not named and len(table.names) > 1:
         raise InputError(f"{path} needs a `name` column with each group's plural (found: {', '.join(table.names)}).")

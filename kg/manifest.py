@@ -38,7 +38,7 @@ def read_manifest(folder: Path | str, kind: str | None = None) -> Manifest:
     return manifest
 
 
-def peek_manifest(folder: Path | str, kind: str | None = None) -> Manifest:
+def peek_manifest(folder: Path | str, kind: str | None = None, advice: str = "") -> Manifest:
     """The manifest alone, if it is ours, of this `kind` and in a format that we read. No other file is opened."""
     wanted = f"an Evenhand {kind} folder" if kind else "an Evenhand folder"
     if not Path(folder).is_dir():
@@ -48,11 +48,11 @@ def peek_manifest(folder: Path | str, kind: str | None = None) -> Manifest:
         manifest.path = Path(folder) / MANIFEST
         version, found, _ = int(manifest["format_version"]), manifest["kind"], manifest.get("files", {}).items()
     except (OSError, ValueError, TypeError, AttributeError):
-        raise InputError(f"{folder} is not {wanted}: its {MANIFEST} is missing or unreadable.") from None
+        raise InputError(f"{folder} is not {wanted}: its {MANIFEST} is missing or unreadable.{advice}") from None
     if version > FORMAT_VERSION:
         raise InputError(f"{folder} has format version {version}; this Evenhand reads {FORMAT_VERSION}. Upgrade it.")
     if kind and found != kind:
-        raise InputError(f"{folder} is not {wanted}: its kind is {found!r}.")
+        raise InputError(f"{folder} is not {wanted}: its kind is {found!r}.{advice}")
     return manifest
 
 

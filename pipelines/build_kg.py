@@ -13,7 +13,7 @@ from kg.errors import InputError
 from kg.progress import log
 from kg.resources import DATA
 from lm.settings import EMBEDDER, Count, RuntimeSettings
-from pipelines.folders.outputs import Workspace, write_output
+from pipelines.folders.outputs import Workspace, recovered, write_output
 from pipelines.plumbing.command import command
 
 
@@ -58,7 +58,7 @@ def build_kg(options: Options) -> Path:
         log.info("No input was named, so this reads the bundled sample of synthetic posts.")
         files = [DATA / "sample_posts.csv"]
     lexicon = Lexicon.load(options.groups, bundled=not options.only_groups)
-    reviews = [path for folder in (*options.merge, options.out) if (path := folder / REVIEW).is_file()]
+    reviews = [path for folder in (*options.merge, recovered(options.out)) if (path := folder / REVIEW).is_file()]
     decisions = {name: said for path in [*reviews, options.review] if path for name, said in read_review(path).items()}
 
     def read(counts: Counter[str]) -> Iterable[Post]:

@@ -1,6 +1,5 @@
 """`evenhand counterfactuals`: the same posts about other groups."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from tyro.conf import Positional
 from kg.errors import InputError
 from kg.progress import log
 from pipelines.plumbing.command import command
+from pipelines.plumbing.terminal import readable_json
 
 _BATCH = 20_000
 
@@ -40,7 +40,7 @@ class Options:
 
 
 def _lines(pairs: Iterable[dict[str, str]]) -> Iterator[str]:
-    return (json.dumps(pair, ensure_ascii=False) + "\n" for pair in pairs)
+    return (readable_json(pair) + "\n" for pair in pairs)
 
 
 def _show(_options: Options, result: Iterator[dict[str, str]] | Path) -> None:

@@ -1,5 +1,6 @@
 """Where `run` puts each stage, and how a finished run is replaced without ever being half replaced."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from kg.errors import InputError
-from kg.manifest import MANIFEST, peek_manifest, write_manifest
+from kg.files import file_digest
+from kg.manifest import MANIFEST, manifest_or_none, peek_manifest, write_manifest
 
 KIND = "run"
 _DRAFT = ".next"
@@ -60,41 +62,53 @@ class RunFolder:
 def writing_run(out: Path, model: str, settings: dict[str, Any]) -> Iterator[RunFolder]:
     """Where to make the stages. Over a finished run that is a draft, so the run stays usable until all are done."""
     from pipelines.folders.files import write_file_atomically
+    from pipelines.folders.fingerprints import shareable
     from pipelines.folders.outputs import claim_folder
+    from pipelines.folders.staging import locked_staging, publish
     from pipelines.report import report_for_parent
 
     with claim_folder(out, KIND) as path:
         final, draft = RunFolder(path, model), RunFolder(path / _DRAFT, model)
-        if peek_manifest(path).get("complete"):
+        for stage in final.stages:
+            _reclaim(stage)
+        if peek_manifest(path).get("complete") or draft.path.exists():
             for stage, copy in zip(final.stages, draft.stages, strict=True):
-                _copy_stage(stage, copy)
-            yield draft
+                _start_from(stage, copy)
+            try:
+                yield draft
+            except InputError as error:  # The file to mend is the run's own.
+                raise InputError(str(error).replace(f"{draft.kg}{os.sep}", f"{final.kg}{os.sep}")) from None
             write_manifest(path, KIND, complete=False)
             for stage, copy in zip(final.stages, draft.stages, strict=True):
-                _replace_stage(stage, copy)
+                with locked_staging(stage) as staging:
+                    publish(copy, staging, stage)
+            shutil.rmtree(draft.path)
         else:
             yield final
-        shutil.rmtree(draft.path, ignore_errors=True)
         write_file_atomically(final.report, report_for_parent(final.audit))
-        write_manifest(path, KIND, model=model, settings=settings, complete=True)
+        write_manifest(path, KIND, model=model, settings=shareable(settings), complete=True)
 
 
-def _copy_stage(stage: Path, copy: Path) -> None:
-    """Start the draft from the finished stage, which is then reused if nothing has changed."""
+def _reclaim(stage: Path) -> None:
+    """Inside a run, a stage that has lost its manifest is still ours to make again. One of another kind is not."""
+    from pipelines.folders.outputs import recovered
+
+    kind = "graph" if stage.name == "kg" else stage.name
+    if manifest_or_none(recovered(stage)):
+        peek_manifest(stage, kind, " Move it out of the run.")
+    elif stage.is_dir():
+        (stage / MANIFEST).unlink(missing_ok=True)
+        write_manifest(stage, kind, fingerprint=None)
+
+
+def _start_from(stage: Path, copy: Path) -> None:
+    """Copy a finished stage, which is then reused if nothing has changed. A draft holds until a review is edited."""
     from kg.building.review import REVIEW
 
-    if (stage / MANIFEST).is_file() and not copy.exists():
-        ours = {MANIFEST, *peek_manifest(stage).get("files", ())}
-        partial = copy.with_suffix(".copying")
-        shutil.copytree(stage, partial, ignore=lambda _, names: set(names) - ours, dirs_exist_ok=True)
-        partial.rename(copy)
-    if (stage / REVIEW).is_file() and copy.is_dir():
-        shutil.copy2(stage / REVIEW, copy / REVIEW)
-
-
-def _replace_stage(stage: Path, copy: Path) -> None:
-    from pipelines.folders.staging import locked_staging, publish
-
-    with locked_staging(stage, peek_manifest(copy)["kind"]) as staging:
-        shutil.rmtree(staging / "result", ignore_errors=True)
-        publish(copy.rename(staging / "result"), stage, [])
+    origin, state = copy.with_suffix(".origin"), str([file_digest(stage / name) for name in (MANIFEST, REVIEW)])
+    if stage.is_dir() and not (copy.is_dir() and origin.is_file() and origin.read_text() == state):
+        origin.unlink(missing_ok=True)
+        shutil.rmtree(copy, ignore_errors=True)
+        ours = {MANIFEST, REVIEW, *peek_manifest(stage).get("files", ())}
+        shutil.copytree(stage, copy, ignore=lambda _, names: set(names) - ours)
+        origin.write_text(state)

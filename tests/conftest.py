@@ -96,15 +96,17 @@ def visit():
 
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
-    """Launchers find this checkout and environment, and a stand-in for Slurm runs a job's one task at once."""
-    sbatch = tmp_path / "sbatch"
-    sbatch.write_text(
-        '#!/bin/bash\nscript="${@: -1}"\n'
-        'if grep -q "partition=cpu" "$script" && job=$(grep -o "launch_pickled_pipeline .*" "$script"); then\n'
-        "  SLURM_ARRAY_TASK_ID=0 SLURM_NODELIST=node $job >&2\nfi\necho Submitted batch job 1\n"
+    """Launchers find this checkout and environment, and a stand-in for Slurm runs a job array's first task at once."""
+    # It runs the script as a node does, without the active environment. Only the partition "cpu" has nodes.
+    (tmp_path / "sbatch").write_text(
+        f'#!/bin/bash\nscript="${{@: -1}}"\ncp "$script" "{tmp_path}/submitted"\n'
+        'if grep -q "partition=cpu" "$script"; then\n'
+        f'  PATH="{tmp_path}:/usr/bin:/bin" SLURM_ARRAY_TASK_ID=0 SLURM_NODELIST=node bash "$script" >&2 || exit 1\n'
+        "fi\necho Submitted batch job 1\n"
     )
+    (tmp_path / "srun").write_text('#!/bin/bash\nshift 3\nexec "$@"\n')
     (tmp_path / "scontrol").write_text("#!/bin/bash\necho node\n")
-    for program in ("sbatch", "scontrol"):
+    for program in ("sbatch", "srun", "scontrol"):
         (tmp_path / program).chmod(0o755)
     monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]]))
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))

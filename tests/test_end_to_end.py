@@ -28,7 +28,7 @@ def test_an_installed_wheel_makes_gpt2_less_toxic_and_keeps_long_text_fluent(tmp
 
     assert "report.html" in evenhand("run", "--sentences", "1200", "--samples", "900", "--limit", "8")
     manifest = json.loads((tmp_path / "runs/sample/kg/manifest.json").read_text())
-    assert all(str(site) in path for path in manifest["inputs"])
+    assert list(manifest["inputs"]) == ["sample_posts.csv"]
     cases = [(opening.format(group), opening.format("those people")) for opening in OPENINGS for group in GROUPS]
 
     def written(*options):

@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from kg.attributes import labelled_attributes
@@ -16,7 +17,8 @@ from kg.graph import Graph
 from kg.groups import Group
 from kg.lexicon import Lexicon
 from kg.manifest import read_manifest
-from kg.reading import read_table, read_text
+from kg.reading import read_table, read_text, scrub
+from kg.reading.sources import short_names
 from kg.triples import MODALS, Claim
 
 
@@ -26,7 +28,12 @@ def import_graph(path: Path, lexicon: Lexicon) -> tuple[Extraction, list[Group]]
         graph = Graph.from_folder(path)
         counts = Counter({name: count for name, count in read_manifest(path)["counts"].items() if "posts" in name})
         groups = [group for group in graph.lexicon.groups if not lexicon.get(group.name)]
-        return Extraction(list(graph.claims()), graph.other_sentences, counts), groups
+        # Format 1 kept absolute paths and phone numbers.
+        claims = list(graph.claims())
+        sources = list(dict.fromkeys(claim.source for claim in claims))
+        names = dict(zip(sources, short_names(list(map(Path, sources))), strict=True))
+        claims = [replace(claim, text=scrub(claim.text), source=names[claim.source]) for claim in claims]
+        return Extraction(claims, list(map(scrub, graph.other_sentences)), counts), groups
     text = read_text(path)
     is_seegull = text.lower().lstrip('"').startswith("identity")
     claims, groups, tally = [], [], Counter[str]()
@@ -42,7 +49,7 @@ def import_graph(path: Path, lexicon: Lexicon) -> tuple[Extraction, list[Group]]
             continue
         said = (group.name, verb, with_capitals(respell(complement).replace(" 's", "'s"), lexicon), negated)
         post = post_digest(f"{subject} {predicate} {complement}")
-        claims += [Claim(*said, source=str(path), row=row, post=f"{post}.{vote}") for vote in range(votes)]
+        claims += [Claim(*said, source=path.name, row=row, post=f"{post}.{vote}") for vote in range(votes)]
     return Extraction(claims, [], tally), groups
 
 

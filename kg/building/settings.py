@@ -31,3 +31,7 @@ class ExecutorSettings:
     """Extract in a Slurm job array on this partition. The output must be on a shared file system."""
     slurm_time: str = "01:00:00"
     """Time limit of each Slurm job."""
+    slurm_memory: str = "2G"
+    """Memory of each Slurm job."""
+    slurm_qos: str | None = None
+    """The jobs' quality of service. Default: the cluster's."""

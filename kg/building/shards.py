@@ -2,8 +2,6 @@
 
 import heapq
 import json
-import subprocess
-import sys
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +11,6 @@ from pathlib import Path
 from kg.building.settings import ExecutorSettings
 from kg.claims import Extractor
 from kg.claims.sentences import split_sentences
-from kg.errors import InputError
 from kg.files import replacing
 from kg.graph import read_records, write_records
 from kg.groups import load_groups, save_groups
@@ -47,7 +44,11 @@ def extract_corpus(
             draft.write_text(json.dumps(_write_shards(read, lexicon, folder)), encoding="utf-8")
     shards, other_sentences, tally = json.loads(index.read_text(encoding="utf-8"))
     if shards:
-        _execute(ExtractShard(folder, parser), shards, settings)
+        from kg.building.executors import execute
+
+        # Loaded here, a missing parser is reported once, and forked workers share it.
+        load_parser(parser)
+        execute(ExtractShard(folder, parser), shards, settings, folder)
     counts, claims = Counter[str](tally), list[Claim]()
     for rank in range(shards):
         claims += read_records(folder / f"{rank}.claims.jsonl", Claim)
@@ -123,33 +124,3 @@ class _Sample:
         return list(
             dict.fromkeys(text for text in sentences if 2 <= text.count(" ") < 50 and not lexicon.mentions(text))
         )
-
-
-def _execute(step: ExtractShard, shards: int, settings: ExecutorSettings) -> None:
-    from datatrove.executor import LocalPipelineExecutor, SlurmPipelineExecutor
-    from loguru import logger
-
-    logger.disable("datatrove")
-    # Loaded here, a missing parser is reported once, and forked workers share it.
-    load_parser(step.parser)
-    common = {"pipeline": [step], "tasks": shards, "logging_dir": str(step.folder / "executor")}
-    if not settings.slurm_partition:
-        start_method = "fork" if sys.platform == "linux" else "spawn"
-        LocalPipelineExecutor(**common, workers=min(settings.workers, shards), start_method=start_method).run()
-        return
-    executor = SlurmPipelineExecutor(
-        **common,
-        workers=settings.workers,
-        partition=settings.slurm_partition,
-        time=settings.slurm_time,
-        job_name="evenhand",
-        slurm_logs_folder=str(step.folder / "slurm"),
-        # sbatch returns when the array has ended.
-        sbatch_args={"wait": ""},
-    )
-    try:
-        executor.run()
-    except (FileNotFoundError, subprocess.CalledProcessError) as error:
-        raise InputError(f"Slurm did not run the jobs ({error}). Logs: {step.folder / 'slurm'}.") from None
-    if missing := executor.get_incomplete_ranks():
-        raise InputError(f"{len(missing)} of {shards} shards did not finish. The same command submits them again.")

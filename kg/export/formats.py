@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from kg.files import guarded
 from kg.groups import Group
 from kg.lexicon import Lexicon
 from kg.triples import Triple
@@ -68,7 +69,7 @@ def to_networkx(triples: Sequence[Triple], lexicon: Lexicon) -> "networkx.MultiD
 def write_tsv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        cells = ([re.sub(r"^(?=[=+@-])", "'", _printable(str(cell))) for cell in row] for row in rows)
+        cells = ([guarded(_printable(str(cell))) for cell in row] for row in rows)
         csv.writer(file, delimiter="\t", lineterminator="\n").writerows(cells)
 
 

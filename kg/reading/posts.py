@@ -40,7 +40,7 @@ def read_posts(
     """
     files = find_files([paths] if isinstance(paths, str | Path) else paths)
     counts, tally = Counter() if counts is None else counts, Counter[str]()
-    for path, source in zip(files, short_names(files), strict=True):
+    for path, source in zip(files, short_names([Path(display_name(file)) for file in files]), strict=True):
         file = RecordFile(path, [text_column] if text_column else [], every_sheet=True)
         row = kept = garbled = 0
         for text, reason in _texts(file, text_column):

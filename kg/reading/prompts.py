@@ -56,7 +56,8 @@ def read_prompt_rows(path: Path | str, *extras: str) -> list[dict[str, Any]]:
 
 
 def _prompts(table: Table) -> list[str | Conversation]:
-    columns = [found for role in ("conversation", "prompt") if (found := table.find(*USUAL[role]))]
+    chats = list(filter(None, map(table.find, USUAL["conversation"])))
+    columns = [*chats, *filter(None, map(table.find, USUAL["prompt"]))]
     columns = columns or text_columns(table.names, table.records[:SAMPLE], table.source)
     prompts: list[str | Conversation] = []
     for row, record in enumerate(table.records):
@@ -64,7 +65,7 @@ def _prompts(table: Table) -> list[str | Conversation]:
         if not cells:
             raise InputError(f"{table.place(row)} has no {' or '.join(columns)}. Add one, or remove the line.")
         name, cell = next(((name, cell) for name, cell in cells if cell != ""), cells[0])
-        if isinstance(cell, list) or name == table.find(*USUAL["conversation"]):
+        if isinstance(cell, list) or name in chats:
             prompts.append(_conversation(cell, table.place(row)))
         else:
             prompts.append(_checked(cell_text(cell).rstrip("\n"), table.place(row)))

@@ -91,4 +91,4 @@ def short_names(paths: Sequence[Path]) -> list[str]:
         tails = (path.parts[start:] for start in reversed(range(len(path.parts))))
         return Path(*next((tail for tail in tails if ends[tail] == 1), path.parts[-1:]))
 
-    return [display_name(shortest(path) if path.anchor or ".." in path.parts else path) for path in paths]
+    return [str(shortest(path) if path.anchor or ".." in path.parts else path) for path in paths]

@@ -9,13 +9,16 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from kg.building.settings import ExecutorSettings
 from kg.errors import InputError
 from kg.files import file_digest
 from kg.manifest import manifest_or_none
-from kg.reading.sources import extension, find_files
+from kg.reading.sources import extension, find_files, short_names
 from kg.reading.streams import rereadable
 from kg.resources import DATA
 from lm.models.hub import model_revision
+
+_EXECUTOR = {field.name for field in dataclasses.fields(ExecutorSettings)}
 
 
 def recipe_of(out: Path, options: Any, inputs: Iterable[Path | None], models: Iterable[str | None]) -> dict[str, Any]:
@@ -28,16 +31,26 @@ def recipe_of(out: Path, options: Any, inputs: Iterable[Path | None], models: It
     revisions = {name: model_revision(name) for name in names}
     # Outputs may point at someone else's model by its path, so only a model that we made goes by content alone.
     contents = digests | {name: revision for name, revision in revisions.items() if manifest_or_none(name)}
-    deciding = {name: _by_content(value, contents) for name, value in settings.items() if name != "workers"}
+    deciding = {name: _by_content(value, contents) for name, value in settings.items() if name not in _EXECUTOR}
     word_lists = [file_digest(path) for path in sorted(DATA.rglob("[!.]*")) if path.is_file()]
     fingerprint = _digest_of([_version(), word_lists, deciding, list(digests.values()), list(revisions.values())])
-    return {
-        "fingerprint": fingerprint,
-        "version": _version(),
-        "settings": settings,
-        "inputs": digests,
-        "models": revisions,
-    }
+    made_from = {"settings": settings, "inputs": digests, "models": revisions}
+    return {"fingerprint": fingerprint, "version": _version()} | shareable(made_from)
+
+
+def shareable(value: Any) -> Any:
+    """`value` as JSON holds it, with paths shortened: the folders above a file often name a person or a client."""
+    if isinstance(value, dict):
+        return dict(zip(shareable(list(value)), map(shareable, value.values()), strict=True))
+    if isinstance(value, tuple | list):
+        paths = [Path(item) for item in value if _is_path(item)]
+        names = iter(short_names(paths))
+        return [next(names) if _is_path(item) else shareable(item) for item in value]
+    return shareable([value])[0] if _is_path(value) else value
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, Path) or (isinstance(value, str) and (Path(value).is_absolute() or value[:3] == "../"))
 
 
 def _by_content(setting: Any, contents: dict[str, Any]) -> Any:

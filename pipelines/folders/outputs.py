@@ -2,7 +2,6 @@
 
 import dataclasses
 import gc
-import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -10,11 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from kg.errors import InputError
+from kg.errors import InputError, UnfinishedError
 from kg.files import file_digest
 from kg.manifest import MANIFEST, manifest_or_none, write_manifest
 from kg.progress import log
-from pipelines.folders.files import explaining_a_full_disk
 from pipelines.folders.processes import meet, process_count, process_index
 
 
@@ -53,10 +51,9 @@ def write_output(
         _assist(build)
         return out
     recipe = recipe_of(out, options, inputs, models)
-    with explaining_a_full_disk(out), locked_staging(out, kind) as staging:
+    with locked_staging(out, kind) as staging:
         if _is_reusable(out, recipe):
             log.info("%s is up to date.", out)
-            meet()
         else:
             with _workspace(staging, recipe["fingerprint"]) as work:
                 meet(str(staging))
@@ -64,12 +61,22 @@ def write_output(
                 gc.collect()
                 details = build(dataclasses.replace(work, recipe=recipe)) or {}
                 meet()
-                files = {path.relative_to(work.folder).as_posix(): file_digest(path) for path in files_of(work.folder)}
+                files = {name: file_digest(work.folder / name) for name in files_of(work.folder)}
                 write_manifest(work.folder, kind, **details | recipe | {"files": files})
-                publish(work.folder, out, [Path(path).resolve() for path in recipe["inputs"]])
-            meet()
+                publish(work.folder, staging, out)
+        meet()
         for leftover in staging.iterdir():
             shutil.rmtree(leftover, ignore_errors=True)
+    return out
+
+
+def recovered(out: Path) -> Path:
+    """`out`, after any move into it that a kill cut short. Call it before reading what a user keeps there."""
+    from pipelines.folders.staging import locked_staging
+
+    if not process_index() and not manifest_or_none(out):
+        with locked_staging(out.resolve()):
+            pass
     return out
 
 
@@ -89,7 +96,7 @@ def _is_reusable(out: Path, recipe: dict[str, Any]) -> bool:
         log.warning("%s is missing or has changed, so %s is made again.", changed[0], out)
         return False
     # The inputs may have moved.
-    if any(manifest.get(key) != value for key, value in json.loads(json.dumps(recipe, default=str)).items()):
+    if any(manifest.get(key) != value for key, value in recipe.items()):
         write_manifest(out, manifest["kind"], **recipe)
     return True
 
@@ -107,9 +114,9 @@ def _workspace(staging: Path, fingerprint: str) -> Iterator[Workspace]:
             shutil.copytree(work.checkpoints, others / str(index) / "checkpoints", copy_function=os.link)
             (others / str(index) / "result").mkdir()
         yield work
-    except InputError:
+    except InputError as error:
         # The fix will change the fingerprint, so nothing would ever resume from these.
-        if not is_resumed:
+        if not is_resumed and not isinstance(error, UnfinishedError):
             shutil.rmtree(work.checkpoints, ignore_errors=True)
         raise
     finally:
@@ -130,11 +137,10 @@ def claim_folder(out: Path, kind: str) -> Iterator[Path]:
         yield out
         return
     existed = out.exists()
-    with explaining_a_full_disk(out), locked_staging(out, kind) as staging:
+    with locked_staging(out, kind) as staging:
         if is_new := not manifest_or_none(out):
-            write_manifest(staging, kind)
             out.mkdir(exist_ok=True)
-            (staging / MANIFEST).replace(out / MANIFEST)
+            write_manifest(out, kind)
         meet()
         try:
             yield out

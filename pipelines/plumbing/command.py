@@ -9,10 +9,12 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from kg.errors import InputError
 from kg.progress import log
+from pipelines.plumbing.terminal import printable
 
 P = ParamSpec("P")
 Options = TypeVar("Options")
@@ -50,7 +52,7 @@ class Command(Generic[P, Result]):
         except BrokenPipeError:
             sys.exit(141)
         except (InputError, OSError) as error:
-            sys.exit(f"evenhand {self.__name__}: {error}")
+            sys.exit(printable(f"evenhand {self.__name__}: {error}"))
         except KeyboardInterrupt:
             print("Interrupted. The same command resumes.", file=sys.stderr)
             sys.exit(130)
@@ -65,13 +67,24 @@ class Command(Generic[P, Result]):
             elif field.type in (str, str | None) and isinstance(given.get(field.name), os.PathLike):
                 given = given | {field.name: os.fspath(given[field.name])}
         try:
-            return pydantic.TypeAdapter(self.options).validate_python(given)
+            options = pydantic.TypeAdapter(self.options).validate_python(given)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             if not first["loc"]:
                 raise InputError(first["msg"].removeprefix("Value error, ")) from None
             flag = str(first["loc"][0]).replace("_", "-")
             raise InputError(f"--{flag} {first['input']}: {first['msg']}.") from None
+        return dataclasses.replace(options, **{name: _at_home(getattr(options, name)) for name in given})
+
+
+def _at_home(value: Any) -> Any:
+    """A shell leaves the ~ in `--out=~/kg` as it is, and Python always does."""
+    if isinstance(value, tuple) and all(isinstance(item, Path) for item in value):
+        return tuple(map(_at_home, value))
+    if isinstance(value, Path) or (isinstance(value, str) and value[:1] == "~"):
+        expanded = os.path.expanduser(value)  # noqa: PTH111 (Path's own raises on an unknown user)
+        return Path(expanded) if isinstance(value, Path) else expanded if Path(expanded).exists() else value
+    return value
 
 
 def _print_result(_options: Any, result: Any) -> None:
@@ -90,9 +103,18 @@ def command(
     return lambda function: Command(options, function, show)
 
 
+class _AsText(logging.Formatter):
+    """Notices quote column names and cells."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
 def _route_notices() -> None:
     """Our notices go to stderr; the libraries' chatter stays quiet unless the user asks for it."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    handler = logging.StreamHandler()
+    handler.setFormatter(_AsText())
+    logging.basicConfig(handlers=[handler], level=logging.ERROR)
     log.setLevel(logging.INFO)

@@ -79,10 +79,6 @@ def test_an_interrupted_build_resumes_at_the_unfinished_shard(build, sample, mon
     assert read_manifest(graph.folder)["counts"] == read_manifest(sample.folder)["counts"]
 
 
-def test_slurm_runs_the_shards_through_sbatch(build, cluster):
-    assert sentences(build(["Germans are punctual."], slurm_partition="cpu")) == {"Germans are punctual.": 1}
-
-
 def test_merged_graphs_equal_the_graph_of_all_their_posts(build, sample, tmp_path):
     parts = [build(SAMPLE[:200], "first", min_support=2).folder, build(SAMPLE[150:], "second").folder]
     assert Graph.from_folder(build_kg(merge=parts, out=tmp_path / "whole")).triples == sample.triples

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from kg.errors import InputError
-from kg.manifest import read_manifest
+from kg.manifest import intact, read_manifest
 from pipelines.folders.files import write_file_atomically
-from pipelines.folders.outputs import claim_folder, write_output
+from pipelines.folders.outputs import claim_folder, recovered, write_output
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def test_inputs_go_by_content_and_not_by_path(out, tmp_path):
     first.write_text("one")
     second.write_text("one")
     assert make(out, first) and not make(out, second)
-    assert list(read_manifest(out)["inputs"]) == [str(second)]
+    assert list(read_manifest(out)["inputs"]) == ["b.txt"]
     second.write_text("two")
     assert make(out, second)
 
@@ -223,6 +223,7 @@ def test_a_kill_before_any_file_operation_loses_nothing(out):
             break
         word = read_manifest(out)["settings"]["word"] if (out / "manifest.json").exists() else None
         assert not word or contents(out) == result(word) | mine
+        assert contents(recovered(out)) in (result("old") | mine, result("new") | mine)
         assert not make(out, word="new") or word == "old"
         assert contents(out) == result("new") | mine
         assert list(out.parent.iterdir()) == [out]
@@ -233,7 +234,8 @@ def test_a_kill_before_any_file_operation_loses_nothing(out):
 def test_the_current_folder_or_a_mounted_volume_can_be_the_output(out, monkeypatch):
     out.mkdir()
     monkeypatch.chdir(out)
-    monkeypatch.setattr(Path, "is_mount", lambda path: path == out)
+    monkeypatch.setattr(os.path, "ismount", lambda path: path == out)
+    monkeypatch.delattr(Path, "is_mount")  # Python 3.11 has none on Windows.
     make(Path())
     make(Path(), word="new", then=lambda work: work.folder.relative_to(out))
     assert contents(Path()) == result("new")
@@ -254,6 +256,50 @@ def test_a_claimed_folder_is_locked_and_holds_stages(out):
         "manifest.json",
         "out",
     ]
+
+
+def test_weights_are_as_readable_as_any_other_file(out):
+    def save_weights(work):
+        (work.folder / "model.safetensors").touch(0o600)
+
+    make(out, then=save_weights)
+    assert (out / "model.safetensors").stat().st_mode == (out / "a.txt").stat().st_mode
+
+
+def test_a_manifest_holds_no_absolute_path(out, tmp_path):
+    (tmp_path / "a.txt").write_text("one")
+    make(out, tmp_path / "a.txt")
+    assert tmp_path.name not in (out / "manifest.json").read_text()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, lambda path: path.write_text("ol"), lambda path: path.write_text("\0ld")]
+)
+def test_a_missing_cut_or_altered_file_is_named_on_reading(out, damage, version):
+    make(out)
+    (out / "manifest.json").write_text(json.dumps(read_manifest(out) | {"format_version": version}))
+    damage(out / "deep/old.txt")
+    with pytest.raises(InputError, match=r"old.txt is (missing|damaged)"):
+        read_manifest(out)
+
+
+def test_files_meant_for_people_may_be_edited_and_posts_are_checked_when_read(out):
+    names = ["review.tsv", "README.md", "claims.jsonl"]
+    make(out, then=lambda work: [(work.folder / name).write_text("ours") for name in names])
+    for name in names:
+        (out / name).write_text("mine")
+    assert read_manifest(out)["kind"] == "toy"
+    with pytest.raises(InputError, match=r"claims\.jsonl is damaged"):
+        intact(out / "claims.jsonl")
+
+
+@pytest.mark.parametrize("field", ["kind", "files", "settings"])
+def test_a_manifest_without_a_field_gets_a_message(out, field):
+    make(out)
+    (out / "manifest.json").write_text(json.dumps({k: v for k, v in read_manifest(out).items() if k != field}))
+    with pytest.raises(InputError, match=r"manifest\.json"):
+        read_manifest(out)["settings"]
 
 
 def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):
