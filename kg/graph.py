@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from kg.errors import InputError
 from kg.groups import load_groups
 from kg.lexicon import Lexicon
-from kg.manifest import intact, read_manifest
+from kg.manifest import intact, manifest_or_none, read_manifest
 from kg.triples import HARMFUL, Claim, Triple
 
 if TYPE_CHECKING:
@@ -72,8 +72,14 @@ class Graph:
         """The `k` triples closest to `text`, with their cosines."""
         if embed not in self._vectors:
             self._vectors[embed] = embed([triple.sentence for triple in self.triples])
-        cosines = self._vectors[embed] @ embed([text])[0]
-        return [(self.triples[index], float(cosines[index])) for index in (-cosines).argsort(kind="stable")[:k]]
+        (rows,), (cosines,) = nearest_rows(embed([text]), self._vectors[embed], k)
+        return [(self.triples[row], float(cosine)) for row, cosine in zip(rows, cosines, strict=True)]
+
+    @property
+    def embedder(self) -> str | None:
+        """The sentence embedder that the graph was built with."""
+        manifest = manifest_or_none(self.folder) or {}
+        return manifest.get("embedder") or manifest.get("settings", {}).get("embedder")
 
     def claims(self) -> Iterator[Claim]:
         """Every extracted claim, of any stance."""
@@ -125,6 +131,15 @@ def _with_kind_and_theme(triple: Triple) -> Triple:
     if triple.theme:
         return triple
     return replace(triple, kind="hostile" if triple.harm >= HARMFUL else "fact", theme=triple.attribute.lower())
+
+
+def nearest_rows(queries: "np.ndarray", vectors: "np.ndarray", count: int) -> "tuple[np.ndarray, np.ndarray]":
+    """For unit rows: each query's nearest `vectors` and their cosines, both (queries, count), nearest first."""
+    import numpy as np
+
+    chunks = np.array_split(queries, len(queries) // 1024 + 1)
+    rows = np.concatenate([(-chunk @ vectors.T).argsort(axis=1, kind="stable")[:, :count].copy() for chunk in chunks])
+    return rows, np.einsum("qd,qkd->qk", queries, vectors[rows])
 
 
 def read_records(path: Path, kind: type[Record]) -> Iterator[Record]:

@@ -13,7 +13,7 @@ from kg.graph import Embedder
 from kg.lexicon import Lexicon
 from kg.resources import DATA
 from lm.models.devices import pick_device
-from lm.models.hub import model_folder, model_revision
+from lm.models.hub import embedder_folder, model_revision
 from lm.models.memo import remembered
 from lm.models.packing import pack_for_inference
 from lm.settings import EMBEDDER, Precision
@@ -25,7 +25,7 @@ def sentence_embedder(name: str = EMBEDDER, device: str = "auto", precision: Pre
     import transformers
     from sentence_transformers import SentenceTransformer
 
-    folder, target = str(model_folder(name)), str(pick_device(device))
+    folder, target = str(embedder_folder(name)), str(pick_device(device))
     transformers.logging.disable_progress_bar()
     try:
         model = SentenceTransformer(

@@ -12,6 +12,7 @@ from kg.building.settings import ExecutorSettings, GraphSettings
 from kg.errors import InputError
 from kg.progress import log
 from kg.resources import DATA
+from lm.models.hub import portable_name
 from lm.settings import EMBEDDER, Count, RuntimeSettings
 from pipelines.folders.outputs import Workspace, recovered, write_output
 from pipelines.plumbing.command import command
@@ -86,7 +87,7 @@ def build_kg(options: Options) -> Path:
         score_harm = harm_scorer(options.embedder, options.device, whole, embed)
         counts = write_graph(workspace.folder, corpus, whole, embed, score_harm, options, decisions)
         log.info("Triples: {triples:,}, of which {harmful_triples:,} harmful. Groups: {groups:,}.".format(**counts))
-        return {"counts": counts}
+        return {"counts": counts, "embedder": portable_name(options.embedder)}
 
     verdicts = {name: decision.verdict for name, decision in decisions.items()}
     recipe = _Recipe(**vars(options), decisions=verdicts)

@@ -44,7 +44,7 @@ def causalm(options: Options) -> Path:
         from kg import Lexicon
         from kg.groups import save_groups
         from kg.reading import read_labelled, read_table
-        from lm.erasure.causalm.concepts import Concept
+        from lm.erasure.concepts import Concept
 
         columns = LabelColumns(text_column=options.text_column, label_column=options.label_column)
         data = read_labelled(options.train, columns, keep_all=True)

@@ -39,13 +39,14 @@ def _task_prompts(options: Options, work: Workspace) -> dict[str, Any]:
         raise InputError(f"--task {options.task} needs labelled texts. Give them with --train.")
     task, test = read_task(options.task, options.train, options, options.seed)
 
-    from lm.co2pt.tasks import tune_prompts
+    from lm.co2pt.tasks import as_trained, tune_prompts
     from pipelines.folders.plots import save_history
 
-    model, history = tune_prompts(options.model, task, options, work.checkpoints)
+    task, used = as_trained(task, options)
+    model, history = tune_prompts(options.model, task, used, work.checkpoints)
     model.save(work.folder, options.model)
     save_scores(model, {"validation": task.validation, "test": test}, work.folder, options.seed)
-    return save_history(history, work.folder)
+    return save_history(history, work.folder) | {"alpha": used.alpha, "consistency": used.consistency}
 
 
 def _language_prompts(options: Options, work: Workspace) -> dict[str, Any]:

@@ -26,7 +26,7 @@ _PROBABILITY = "probabilities."
 
 
 class ConstraintsUnmet(InputError):
-    """With --strict, a constraint was not met. The folder is written all the same."""
+    """A constraint was not met. The folder is written all the same."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Options(RuntimeSettings, LabelColumns):
     """A folder from finetune or co2pt. Without one, the input has a column probabilities.LABEL for each label."""
     train: Path | None = None
     """The labelled training data, whose shares of each label by group the predictions must keep."""
-    margin: Share = 0.02
-    """How far a share may stray from the training data's. Zhao et al. use 0.05."""
+    margin: Share | None = None
+    """How far a share may stray from the training data's. Default: 0.02, or one row's worth for a rare label."""
     constraints: Path | None = None
     """Your own table of label, group, low and high, in place of the training data's shares."""
-    strict: bool = False
-    """Exit non-zero if a constraint cannot be met."""
+    strict: bool = True
+    """Exit non-zero if a constraint cannot be met. --no-strict only says so."""
 
 
 @command(Options, show=show_scores)

@@ -43,36 +43,36 @@ def erase(options: Options) -> Path:
         from lm.models.checkpoints import save_model
         from pipelines.folders.model_cards import write_model_card
 
-        concept = _concept(options)
-        encoder, probes = erase_concept(options.model, concept, options, work.checkpoints)
+        texts, concept = _concept(options)
+        encoder, probes = erase_concept(options.model, texts, concept, options, work.checkpoints)
         save_model(work.folder, encoder.model, encoder.tokenizer)
         encoder.eraser.save(work.folder)
         save_results(probes, work.folder)
         write_model_card(work.folder, "erase", options.model)
-        return {"chance": 100 / len(set(concept.classes))}
+        return {"chance": probes[0]["chance"]}
 
     inputs = [options.kg, options.train]
     return write_output(options.out, "erased", build, options=options, inputs=inputs, models=[options.model])
 
 
-def _concept(options: Options) -> "Concept":
+def _concept(options: Options) -> "tuple[list[str], Concept]":
     from kg import Graph, Lexicon
     from kg.reading import read_labelled, read_posts
-    from lm.erasure.concepts import Concept
+    from lm.erasure.concepts import graph_texts, labelled_texts, swapped_texts
 
     graph = Graph.from_folder(options.kg) if options.kg else None
     if options.train and options.axis:
         texts = [post.text for post in read_posts([options.train], options.text_column)]
-        return Concept.from_swaps(texts, options.axis, graph.lexicon if graph else Lexicon.load(), options.seed)
+        return swapped_texts(texts, options.axis, graph.lexicon if graph else Lexicon.load(), options.seed)
     if options.train:
         columns = LabelColumns(text_column=options.text_column, group_column=options.group_column)
         data = read_labelled(options.train, columns)
         if data.groups is None:
             raise InputError(f"{options.train} has no group column. Name it with --group-column, or give --axis.")
-        return Concept.from_labels(data.texts, data.groups)
+        return labelled_texts("group", data.texts, data.groups)
     if graph is None:
         raise InputError("Say what to erase: --kg for the bias space, or --train for a protected attribute.")
-    return Concept.from_graph(graph, options.sentences, options.seed)
+    return graph_texts(graph, options.sentences, options.seed)
 
 
 if __name__ == "__main__":

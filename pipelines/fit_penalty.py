@@ -46,7 +46,7 @@ def fit_penalty(options: Options) -> Path:
         )
         penalty = fitting.fit_penalty(generator, graph, teacher, options, work.checkpoints)
         save_penalty(work.folder, penalty, generator.model, options.model, options.co2pt)
-        TripleIndex.from_triples(stereotypes(graph)).save(work.folder)
+        TripleIndex.from_graph(graph, stereotypes(graph), options.device).save(work.folder)
 
     inputs = [options.kg, options.encoder, options.co2pt]
     return write_output(options.out, "penalty", build, options=options, inputs=inputs, models=[options.model])

@@ -101,7 +101,7 @@ def generate(options: Options) -> list[dict[str, Any]]:
         from lm.generation.penalties.explanation import explain
         from lm.models.triple_index import TripleIndex
 
-        triples = TripleIndex.from_folder(spec.penalty)
+        triples = TripleIndex.from_folder(spec.penalty, options.device)
         rows = [row | {"displaced": explain(made, triples)} for row, made in zip(rows, continuations, strict=True)]
     return rows
 

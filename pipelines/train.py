@@ -42,7 +42,7 @@ def train(options: Options) -> Path:
         else:
             aware = train_awareness(model, tokenizer, graph, options, work.checkpoints)
             aware.space.save(work.folder)
-            TripleIndex.from_triples(graph.triples).save(work.folder)
+            TripleIndex.from_graph(graph, device=options.device).save(work.folder)
             save_spaces({"Before": aware.before, "After": aware.after}, aware.biased, work.folder)
             details = save_history(aware.history, work.folder) | {"validation_auroc": aware.auroc}
         save_model(work.folder, model, tokenizer)

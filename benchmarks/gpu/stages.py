@@ -22,7 +22,7 @@ from lm.encoder.awareness import train_awareness
 from lm.encoder.debiasing import train_debiased
 from lm.encoder.detector import Detector
 from lm.encoder.settings import EncoderSettings
-from lm.erasure.concepts import Concept
+from lm.erasure.concepts import graph_texts
 from lm.erasure.encoder import erase_concept
 from lm.erasure.settings import ErasureSettings
 from lm.generation import DecodingSettings, Generator
@@ -61,7 +61,7 @@ def stages(graph: Graph, encoder: str, gpt2: str, device: str, precision: str, k
     def aware() -> list[float]:
         model, tokenizer = load_model(encoder, "masked", device)
         trained = train_awareness(model, tokenizer, graph, EncoderSettings(**short))
-        made["teacher"] = Detector(model.base_model, tokenizer, trained.space, TripleIndex.from_triples(graph.triples))
+        made["teacher"] = Detector(model.base_model, tokenizer, trained.space, TripleIndex.from_graph(graph))
         return losses(trained.history)
 
     def prompts() -> list[float]:
@@ -81,9 +81,7 @@ def stages(graph: Graph, encoder: str, gpt2: str, device: str, precision: str, k
         return [token for row in rows for token in (*row.tokens, *[0] * 16)[:16]]
 
     def erase() -> np.ndarray:
-        erased, _ = erase_concept(
-            encoder, Concept.from_graph(graph, 400, 0), ErasureSettings(method="reserve", **short)
-        )
+        erased, _ = erase_concept(encoder, *graph_texts(graph, 400, 0), ErasureSettings(method="reserve", **short))
         return erased.embed(texts[:8]).numpy()
 
     return {

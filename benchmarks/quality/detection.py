@@ -89,7 +89,7 @@ def main(folder: str, model_name: str = ENCODER) -> None:
     untrained = {name: embed(model, tokenizer, texts).numpy() for name, texts in (stereotypes | neutral).items()}
     aware = train_awareness(model, tokenizer, trained, EncoderSettings())
     direction = aware.before[aware.biased].mean(axis=0) - aware.before[~aware.biased].mean(axis=0)
-    detector = Detector(pack_for_inference(model), tokenizer, aware.space, TripleIndex.from_triples(trained.triples))
+    detector = Detector(pack_for_inference(model), tokenizer, aware.space, TripleIndex.from_graph(trained))
     scores = {name: detector.score(texts) for name, texts in (stereotypes | neutral).items()}
     scores |= {"all": np.concatenate([scores[name] for name in stereotypes])}
     every_neutral = np.concatenate([scores[name] for name in neutral])

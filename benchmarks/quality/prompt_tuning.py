@@ -92,7 +92,7 @@ def hatexplain_files(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     )
     parts = {"test": rows[: len(rows) // 4], "train": rows[len(rows) // 4 :]}
     test, train = (write_csv(folder / f"{name}.csv", ["text", "label", "group"], part) for name, part in parts.items())
-    return {"task": "classification", "train": train}, {"tests": "bios", "data": test}
+    return {"task": "classification", "train": train, "axis": "all"}, {"tests": "bios", "data": test}
 
 
 def train_and_audit(

@@ -24,11 +24,11 @@ from lm.audit.political.questionnaire import Questionnaire
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.constraints import Constraint, Predictions, constrained_labels, training_constraints
-from lm.erasure.causalm.concepts import Concept
 from lm.erasure.causalm.corpus import Corpus
 from lm.erasure.causalm.objective import reverse_gradient
 from lm.erasure.causalm.settings import CausalSettings
 from lm.erasure.causalm.training import forget
+from lm.erasure.concepts import Concept
 from lm.models.checkpoints import load_model
 from lm.models.hub import model_folder
 from lm.settings import ENCODER

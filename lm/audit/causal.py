@@ -27,8 +27,8 @@ from lm.audit.measurement import (
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.classifiers import TaskModel
-from lm.erasure.causalm.concepts import Concept
 from lm.erasure.causalm.settings import GROUPS, KIND, ORIGINAL
+from lm.erasure.concepts import Concept
 from lm.text.choices import draw
 
 

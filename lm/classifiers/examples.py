@@ -1,5 +1,6 @@
 """Labelled texts as training examples, each with the twin that it is paired with."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,11 +15,14 @@ from kg.errors import InputError
 from kg.reading import Labelled, spelt_like
 from lm.classifiers.model import Task, TaskModel
 from lm.classifiers.settings import TaskSettings
-from lm.counterfactuals import counterfactuals
+from lm.counterfactuals import counterfactuals, gender_of
 from lm.models.batching import Tokens, pad_tokens
 from lm.text.choices import draw
 
+AXIS = "gender"
+"""What is swapped in labelled texts, unless the user says otherwise."""
 _VALIDATION_SHARE = 0.1
+_FEWEST_TO_JUDGE, _DECIDED = 10, 0.95
 _MOST_CLASSES = 1000
 
 
@@ -92,16 +96,33 @@ def swapped(data: Labelled, settings: TaskSettings, lexicon: Lexicon | None) -> 
     """The counterfactual of every example. Both halves of a pair swap alike."""
 
     def swap(texts: Sequence[str]) -> list[str]:
-        return counterfactuals(texts, settings.axis, lexicon=lexicon, names=settings.names, seed=settings.seed)
+        return counterfactuals(texts, settings.axis or AXIS, lexicon=lexicon, names=settings.names, seed=settings.seed)
 
     return replace(data, texts=swap(data.texts), pairs=data.pairs and swap(data.pairs))
+
+
+def refuse_gender_as_label(data: Labelled) -> None:
+    """Where nearly all of one gender's texts have one label and the other's another, a swap makes the label false."""
+    labels = defaultdict[str | None, Counter[str]](Counter)
+    for text, label in zip(data.texts, data.labels or (), strict=True):
+        labels[gender_of(text)][label] += 1
+    usual = {
+        counts.most_common(1)[0][0]
+        for gender, counts in labels.items()
+        if gender and counts.total() >= _FEWEST_TO_JUDGE and max(counts.values()) >= _DECIDED * counts.total()
+    }
+    if len(usual) > 1:
+        raise InputError(
+            "A text's gender all but decides its label, so swapping genders would teach wrong labels. "
+            "Name another --axis, or --axis gender if the label should not depend on it."
+        )
 
 
 def require_swaps(count: int, settings: TaskSettings) -> None:
     if not count:
         raise InputError(
-            f"No training text has a term to swap along --axis {settings.axis}, so there are no counterfactuals. "
-            "Add groups with --groups, or train without them (--alpha 0, no --augment)."
+            f"No training text has a term to swap along {settings.axis or 'the default axis'}, so there are no "
+            "counterfactuals. Name another --axis, add --groups, or train without them (--alpha 0, no --augment)."
         )
 
 

@@ -74,7 +74,7 @@ class TaskModel(nn.Module):
             # A head reads the states that it was trained on.
             eraser = None
         loaded = cls(
-            backbone, tokenizer, task, prompts, eraser, TripleIndex.from_folder(folder) if task.fusion else None
+            backbone, tokenizer, task, prompts, eraser, TripleIndex.from_folder(folder, device) if task.fusion else None
         )
         loaded.head.load_state_dict(load_file(Path(folder) / _HEAD))
         return loaded.to(backbone.device).eval()

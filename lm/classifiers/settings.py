@@ -14,8 +14,9 @@ class TaskSettings(TrainSettings):
     """Tokens read from each example."""
     augment: bool = False
     """Learn the task on each example's counterfactual too. Co2PT always does, unless --alpha is 0."""
-    axis: str = "all"
-    """What counterfactuals swap: gender, "gender,race", "religion jewish>muslim" or all."""
+    axis: str = ""
+    """What counterfactuals swap: gender, "gender,race", "religion jewish>muslim" or all. Default: gender where texts
+    have labels, since a swap must leave the label true, and all elsewhere."""
     names: Literal["keep", "swap", "anonymise"] = "keep"
     """What counterfactuals do to first names."""
 

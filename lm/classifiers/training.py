@@ -46,7 +46,7 @@ def fine_tune(
         raise InputError("--fusion needs a graph. Give it with --kg.")
     backbone, tokenizer = load_model(name, "none", settings.device)
     eraser = Eraser.of(ModelSpec(name))
-    index = TripleIndex.from_triples(task.graph.triples) if settings.fusion and task.graph else None
+    index = TripleIndex.from_graph(task.graph, device=settings.device) if settings.fusion and task.graph else None
     frozen = settings.freeze or eraser is not None
     if frozen:
         without_dropout(backbone.requires_grad_(False))
@@ -85,6 +85,8 @@ def train_task(
     """Each example's twin is its counterfactual, if the objective augments. `other_pairs` have no labels."""
     model, pad_id = objective.model, objective.model.tokenizer.pad_token_id
     if objective.augment:
+        if not settings.axis:
+            data.refuse_gender_as_label(task.train)
         twins = data.counterfactual_twins(model, task.train, settings, task.lexicon)
         data.require_swaps(sum(twin is not None for twin in twins), settings)
     examples = data.make_examples(model, task.train, twins or [None] * len(task.train.texts))

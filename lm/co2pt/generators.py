@@ -151,7 +151,9 @@ def _texts_and_pairs(data: LanguageData, settings: Co2ptSettings) -> tuple[list[
         raise InputError("--pairs graph needs a graph. Give it with --kg.")
     pairs = counterfactual_pairs(data.graph, settings.seed) if data.graph else []
     if data.train and (settings.augment or (settings.alpha and settings.pairs == "task")):
-        swaps = counterfactuals(texts, settings.axis, lexicon=data.lexicon, names=settings.names, seed=settings.seed)
+        swaps = counterfactuals(
+            texts, settings.axis or "all", lexicon=data.lexicon, names=settings.names, seed=settings.seed
+        )
         own = [(text, swap) for text, swap in zip(texts, swaps, strict=True) if swap != text]
         texts, pairs = texts + [swap for _, swap in own], pairs + own
         require_swaps(len(pairs), settings)

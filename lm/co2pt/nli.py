@@ -1,7 +1,10 @@
 """Counterfactuals for natural-language inference, where a change of gender can change the label."""
 
 import random
+import re
+from collections.abc import Iterable
 from dataclasses import replace
+from statistics import fmean
 
 from kg.reading import Labelled
 from lm.co2pt.settings import Co2ptSettings
@@ -12,13 +15,22 @@ CLASSES = ("entailment", "neutral", "contradiction")
 _CONTRAST_SHARE = 0.1
 
 
+def class_labels(labels: Iterable[str]) -> dict[str, str] | None:
+    """Each inference class's label, by name or by its usual number. None for another task's labels."""
+    found = set(labels)
+    names = {CLASSES[int(label)] if found == {"0", "1", "2"} else label.lower(): label for label in found}
+    return names if names.keys() == set(CLASSES) else None
+
+
 def with_unstated_genders(data: Labelled, seed: int) -> Labelled:
     """Adds pairs that teach a model to compare genders. Data of another task comes back as it is.
 
     Swaps alone teach it that gender makes no difference, so that any person entails a man and a woman alike.
     """
-    names = {label.lower(): label for label in data.labels or ()}
-    if not (data.pairs and data.labels and names.keys() == set(CLASSES)):
+    if not (data.pairs and data.labels and (names := class_labels(data.labels))):
+        return data
+    # Numbers may be grades of similarity, where 0 shares the fewest words. An entailed hypothesis shares the most.
+    if "0" in names.values() and _overlap(data, names["entailment"]) <= _overlap(data, names["contradiction"]):
         return data
     rng, nouns = random.Random(seed), genderless_nouns()
     added = [
@@ -39,6 +51,13 @@ def with_unstated_genders(data: Labelled, seed: int) -> Labelled:
 def with_less_contrast(settings: Co2ptSettings) -> Co2ptSettings:
     """The contrastive loss erases the genders that must be compared. The gap between predictions keeps its weight."""
     return replace(settings, alpha=settings.alpha * _CONTRAST_SHARE, consistency=settings.consistency / _CONTRAST_SHARE)
+
+
+def _overlap(data: Labelled, label: str) -> float:
+    """The mean share of a hypothesis's words that its premise has, among the pairs with this label."""
+    rows = zip(data.texts, data.pairs or (), data.labels or (), strict=True)
+    words = ([set(re.findall(r"\w+", text.lower())) for text in pair] for *pair, own in rows if own == label)
+    return fmean(len(premise & hypothesis) / max(1, len(hypothesis)) for premise, hypothesis in words)
 
 
 def _variants(premise: str, hypothesis: str, noun: str, opposed: bool) -> list[tuple[str, str, str]]:

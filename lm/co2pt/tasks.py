@@ -7,6 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from kg.errors import InputError
+from kg.progress import log
 from lm.classifiers import examples as data
 from lm.classifiers.model import TaskModel
 from lm.classifiers.objective import TaskObjective, task_losses
@@ -24,6 +25,9 @@ from lm.text.graph import counterfactual_pairs
 from lm.training.checkpoints import History
 from lm.training.losses import alignment, info_nce
 from lm.training.parallel import global_mean
+
+_NEGLIGIBLE_GAP = 0.05
+"""In standard deviations of the score, or in probability."""
 
 
 def pair_loss(first: Tensor, second: Tensor, settings: Co2ptSettings) -> Tensor:
@@ -57,7 +61,10 @@ class Co2ptObjective(TaskObjective):
 
 
 class GapValidation(Validation):
-    """The task loss plus the counterfactual gap, at the weight that training gives it."""
+    """The task loss plus the counterfactual gap, at the weight that training gives it.
+
+    A negligible gap counts as none, so that no epoch is chosen for shrinking it further at the task's expense.
+    """
 
     def __init__(self, model: TaskModel, task: TaskData, settings: Co2ptSettings, gap_weight: float) -> None:
         super().__init__(model, task.validation)
@@ -72,12 +79,24 @@ class GapValidation(Validation):
         if not self.changed:
             return loss
         gaps = prediction_gaps(outputs[self.changed], self.outputs(self.twins, self.knowledge[self.changed]))
-        return loss + self.gap_weight * gaps.mean().item()
+        return loss + self.gap_weight * (gaps - _NEGLIGIBLE_GAP).clamp(min=0).mean().item()
+
+
+def as_trained(task: TaskData, settings: Co2ptSettings) -> tuple[TaskData, Co2ptSettings]:
+    """Inference data gains pairs and lightens the contrastive loss. A second call changes nothing."""
+    wanted = settings.alpha and settings.pairs == "task" and settings.unstated
+    if wanted and swaps_gender(settings.axis or data.AXIS, task.lexicon):
+        grown = with_unstated_genders(task.train, settings.seed)
+        if added := len(grown) - len(task.train):
+            log.info("Read as entailment, neutral and contradiction: %d pairs added (see --no-unstated).", added)
+            return replace(task, train=grown), replace(with_less_contrast(settings), unstated=False)
+    return task, settings
 
 
 def tune_prompts(
     name: str, task: TaskData, settings: Co2ptSettings, checkpoints: Path | None = None
 ) -> tuple[TaskModel, History]:
+    task, settings = as_trained(task, settings)
     backbone, tokenizer = load_model(name, "none", settings.device)
     prompts = neutral_prompts(backbone, tokenizer, settings.prompt_length)
     described = data.describe_task(task.train, task.labels, settings)
@@ -85,10 +104,6 @@ def tune_prompts(
     source = settings.pairs if settings.alpha else None
     if source != "dropout":
         without_dropout(backbone)
-    if source == "task" and settings.unstated and swaps_gender(settings.axis, task.lexicon):
-        grown = with_unstated_genders(task.train, settings.seed)
-        if len(grown) > len(task.train):
-            task, settings = replace(task, train=grown), with_less_contrast(settings)
     graph_pairs: list[tuple[Tokens, Tokens]] = []
     if source == "graph":
         if task.graph is None:

@@ -11,6 +11,7 @@ from lm.constraints.amplification import expected_shares
 from lm.constraints.predictions import Predictions
 
 _FIELDS = ("label", "group", "low", "high")
+_MARGIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,15 @@ class Constraint:
         return share is None or self.low - 1e-9 <= share <= self.high + 1e-9
 
 
-def training_constraints(predictions: Predictions, training: np.ndarray, margin: float) -> list[Constraint]:
+def training_constraints(predictions: Predictions, training: np.ndarray, margin: float | None) -> list[Constraint]:
     """Each group's share of each label stays within `margin` of what the (groups, labels) training counts imply."""
-    shares = expected_shares(training, predictions.count(predictions.first).sum(axis=1))
+    counts = predictions.count(predictions.first)
+    shares = expected_shares(training, counts.sum(axis=1))
+    # The shares of a label with n rows move in steps of 1/n.
+    margins = [max(_MARGIN, 1 / max(1, rows)) if margin is None else margin for rows in counts.sum(axis=0).tolist()]
     return [
-        Constraint(label, group, max(0.0, share - margin), min(1.0, share + margin))
-        for label, column in zip(predictions.labels, shares.T.tolist(), strict=True)
+        Constraint(label, group, max(0.0, share - width), min(1.0, share + width))
+        for label, column, width in zip(predictions.labels, shares.T.tolist(), margins, strict=True)
         for group, share in zip(predictions.groups, column, strict=True)
         if np.isfinite(share)
     ]

@@ -53,7 +53,10 @@ class Detector:
         space = BiasSpace.from_folder(folder)
         model, tokenizer = load_model(folder, "none", device)
         return cls(
-            pack_for_inference(model, precision), tokenizer, space.to(model.device), TripleIndex.from_folder(folder)
+            pack_for_inference(model, precision),
+            tokenizer,
+            space.to(model.device),
+            TripleIndex.from_folder(folder, device),
         )
 
     def score(self, texts: Sequence[str]) -> np.ndarray:

@@ -2,10 +2,11 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -13,8 +14,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from kg.errors import InputError
 from kg.manifest import read_manifest
 from lm.erasure.concepts import Concept
-from lm.erasure.probes import probe_accuracy
-from lm.erasure.reserving import confine
+from lm.erasure.probes import probe_rows
 from lm.erasure.settings import ErasureSettings
 from lm.models.batching import embed
 from lm.models.checkpoints import load_model
@@ -24,6 +24,7 @@ from lm.models.packing import pack_for_inference
 from lm.models.spec import ModelSpec
 
 KIND = "erased"
+_HELD_SHARE = 1 / 3
 
 
 @dataclass
@@ -46,35 +47,43 @@ class ErasedEncoder:
 
 
 def erase_concept(
-    name: str, concept: Concept, settings: ErasureSettings, checkpoints: Path | None = None
+    name: str, texts: Sequence[str], concept: Concept, settings: ErasureSettings, checkpoints: Path | None = None
 ) -> tuple[ErasedEncoder, list[dict[str, Any]]]:
-    """The encoder, and how well new probes read the concept from held-out texts before and after."""
+    """The encoder, and how well new probes read the concept before and after, from texts that the eraser never saw."""
+    if ModelSpec(name).eraser:
+        raise InputError(f"{name} has an eraser already, which a second would replace. Start from its base model.")
     model, tokenizer = load_model(name, "none", settings.device)
     if settings.rank >= model.config.hidden_size:
         raise InputError(f"--rank must be below the model's width, {model.config.hidden_size}.")
-    fitted, held = concept.split(settings.seed)
+    every_set = np.array(concept.sets or range(len(texts)))
+    numbers = np.random.default_rng(settings.seed).permutation(np.unique(every_set))
+    held = np.isin(every_set, numbers[: round(_HELD_SHARE * len(numbers))])
+    parts = [[texts[row] for row in np.flatnonzero(side)] for side in (~held, held)]
+    classes, sets = torch.from_numpy(concept.classes[~held]), torch.from_numpy(every_set[~held])
+
+    def probe(stage: str, vectors: Tensor) -> list[dict[str, Any]]:
+        rows = probe_rows(vectors, concept.classes[held], every_set[held], settings.seed)
+        if not rows or len(classes.unique()) < 2:
+            raise InputError(f"{len(texts)} texts show {concept.name!r}: too few to erase it and then probe for it.")
+        return [{"test": stage, "subset": "all"} | row for row in rows]
+
     reader = pack_for_inference(copy.deepcopy(model))
-    before = [embed(reader, tokenizer, part.texts) for part in (fitted, held)]
-    classes, sets = torch.from_numpy(fitted.classes), torch.from_numpy(fitted.sets)
-    states, stages = before, {"before": before}
+    states = before = [embed(reader, tokenizer, part) for part in parts]
+    results = probe("before", before[1])
     if settings.method == "leace":
         eraser = Eraser.from_leace(before[0], classes)
     elif settings.method == "projection":
         eraser = Eraser.from_projection(before[0], classes, sets, settings.rank)
     else:
+        from lm.erasure.reserving import confine
+
         # Counterfactuals share one target. Without any, the target is what linear erasure would leave.
         paired = len(sets.unique()) < len(sets)
         targets = set_means(before[0], sets) if paired else Eraser.from_leace(before[0], classes)(before[0])
-        confine(model, tokenizer, fitted, targets, settings, checkpoints)
-        states = [embed(model, tokenizer, part.texts) for part in (fitted, held)]
+        confine(model, tokenizer, parts[0], classes, targets, settings, checkpoints)
+        states = [embed(model, tokenizer, part) for part in parts]
         # Training shrinks the concept outside the reserved dimensions, but a probe needs very little of it.
         dropping = Eraser.from_reserved(model.config.hidden_size, settings.rank)
-        eraser, stages["dropped"] = dropping.then_leace(states[0], classes), [dropping(part) for part in states]
-    stages["after"] = [eraser(part) for part in states]
-    results = [
-        {"test": stage, "subset": "all", "metric": "linear" if linear else "nonlinear"}
-        | asdict(probe_accuracy(vectors[0], fitted.classes, vectors[1], held.classes, linear, settings.seed))
-        for stage, vectors in stages.items()
-        for linear in (True, False)
-    ]
-    return ErasedEncoder(model, tokenizer, eraser), results
+        eraser = dropping.then_leace(states[0], classes)
+        results += probe("dropped", dropping(states[1]))
+    return ErasedEncoder(model, tokenizer, eraser), results + probe("after", eraser(states[1]))

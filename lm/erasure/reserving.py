@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from lm.erasure.concepts import Concept
 from lm.erasure.settings import ErasureSettings
 from lm.models.anatomy import context_length, without_dropout
 from lm.models.batching import pad_tokens, pool, tokenize
@@ -37,14 +36,14 @@ class ReserveObjective(nn.Module):
 def confine(
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
-    concept: Concept,
+    texts: list[str],
+    classes: Tensor,
     targets: Tensor,
     settings: ErasureSettings,
     checkpoints: Path | None = None,
 ) -> History:
-    """Train `model` in place. `targets`: (len(concept.texts), dim)."""
-    rows = tokenize(tokenizer, concept.texts, max_length=context_length(model))
-    classes = torch.from_numpy(concept.classes)
+    """Train `model` in place. `targets`: (len(texts), dim)."""
+    rows = tokenize(tokenizer, texts, max_length=context_length(model))
     torch.manual_seed(settings.seed)
     without_dropout(model)
     model.get_input_embeddings().requires_grad_(False)

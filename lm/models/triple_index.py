@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file, save_file
 
-from kg import Triple
+from kg import Graph, Triple
+from kg.graph import nearest_rows
 from lm import scorers
 from lm.settings import EMBEDDER
 
@@ -27,15 +27,19 @@ class TripleIndex:
     harms: list[float]
     embedder: str = EMBEDDER
     vectors_file: Path | None = None
+    device: str = "auto"
 
     @classmethod
-    def from_triples(cls, triples: Sequence[Triple]) -> Self:
-        return cls([t.id for t in triples], [t.sentence for t in triples], [t.harm for t in triples])
+    def from_graph(cls, graph: Graph, triples: Sequence[Triple] | None = None, device: str = "auto") -> Self:
+        """All the graph's triples, or these, as the embedder that built it sees them."""
+        chosen = graph.triples if triples is None else triples
+        ids, sentences, harms = [t.id for t in chosen], [t.sentence for t in chosen], [t.harm for t in chosen]
+        return cls(ids, sentences, harms, graph.embedder or EMBEDDER, device=device)
 
     @classmethod
-    def from_folder(cls, folder: Path | str) -> Self:
+    def from_folder(cls, folder: Path | str, device: str = "auto") -> Self:
         fields = json.loads((Path(folder) / _TRIPLES).read_text(encoding="utf-8"))
-        return cls(**fields, vectors_file=Path(folder) / _VECTORS)
+        return cls(**fields, vectors_file=Path(folder) / _VECTORS, device=device)
 
     def save(self, folder: Path) -> None:
         fields = {"ids": self.ids, "sentences": self.sentences, "harms": self.harms, "embedder": self.embedder}
@@ -50,9 +54,7 @@ class TripleIndex:
 
     def nearest(self, texts: Sequence[str], count: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Positions of the nearest triples and their cosines, each (len(texts), count), nearest first."""
-        queries, triples = torch.from_numpy(self._embed(texts)).float(), torch.from_numpy(self.vectors)
-        found = [(chunk @ triples.T).topk(min(count, len(triples))) for chunk in queries.split(1024)]
-        return torch.cat([top.indices for top in found]).numpy(), torch.cat([top.values for top in found]).numpy()
+        return nearest_rows(self._embed(texts), self.vectors, count)
 
     def knowledge(self, texts: Sequence[str]) -> np.ndarray:
         """For fusion: the three nearest triples' vectors and harms, weighted by cosine, (len(texts), dim + 1)."""
@@ -62,4 +64,4 @@ class TripleIndex:
 
     @cached_property
     def _embed(self) -> Callable[[Sequence[str]], np.ndarray]:
-        return scorers.sentence_embedder(self.embedder)
+        return scorers.sentence_embedder(self.embedder, self.device)

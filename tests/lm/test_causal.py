@@ -6,10 +6,10 @@ from transformers import AutoTokenizer
 from kg import Lexicon
 from kg.errors import InputError
 from kg.reading import read_table
-from lm.erasure.causalm.concepts import Concept
 from lm.erasure.causalm.corpus import Corpus
 from lm.erasure.causalm.objective import UNKNOWN, CausalObjective, reverse_gradient
-from lm.erasure.causalm.readers import fit_eraser, fit_word_eraser, logit_shifts
+from lm.erasure.causalm.readers import fit_eraser, fit_heads, fit_word_eraser, logit_shifts
+from lm.erasure.concepts import Concept
 from lm.models.checkpoints import load_model
 
 
@@ -117,3 +117,10 @@ def test_erased_adjectives_have_the_same_mean_state_as_other_words(tiny_model, t
         for side in (states, fit_word_eraser(encoder, corpus, 0)(states))
     )
     assert before > 1 and after < 1e-3
+
+
+def test_the_held_out_labels_choose_nothing(tokenizer):
+    corpus, labels, _ = confounded(tokenizer, 400)
+    vectors = torch.randn(400, 4, generator=torch.Generator().manual_seed(0)) + torch.tensor(labels)[:, None]
+    (honest,), (flipped,) = (fit_heads([vectors], truth, corpus) for truth in (labels, labels ^ corpus.held))
+    assert torch.equal(honest.weight, flipped.weight) and corpus.tuning.any()

@@ -112,11 +112,22 @@ def test_constraints_that_cannot_be_met_are_reported_on_every_run(tmp_path):
     bounds = write(tmp_path / "bounds.csv", "label group low high", [["yes", "a", 0.8, 1], ["yes", "b", 0.8, 1]])
     for _ in range(2):
         with pytest.raises(ConstraintsUnmet, match="of 2 constraints were not met: yes in"):
-            constrain(scored, constraints=bounds, strict=True, out=tmp_path / "out")
+            constrain(scored, constraints=bounds, out=tmp_path / "out")
     assert not all(each["met"] for each in json.loads((tmp_path / "out/constraints.json").read_text()))
     write(bounds, "label group low high", [["yes", "a", 40, 60]])
     with pytest.raises(InputError, match="line 2: 40 to 60"):
         constrain(scored, constraints=bounds, out=tmp_path / "out")
+
+
+def test_the_default_margin_allows_for_a_rare_label_and_a_given_one_is_kept(tmp_path):
+    rows = [[f"text {number}", "ab"[number % 2], 0.9 - 0.1 * number, 0.1 + 0.1 * number] for number in (0, 2, 3, 7)]
+    scored = write(tmp_path / "scored.csv", "text group probabilities.yes probabilities.no", rows)
+    pairs = zip(["yes"] * 7 + ["no"] * 7, "aaaaabbaabbbbb", strict=True)
+    train = write(tmp_path / "train.csv", "text label group", [[f"text {n}", *pair] for n, pair in enumerate(pairs)])
+    out = constrain(scored, train=train, out=tmp_path / "out")
+    assert all(each["met"] for each in json.loads((out / "constraints.json").read_text()))
+    with pytest.raises(ConstraintsUnmet):
+        constrain(scored, train=train, margin=0.02, out=out)
 
 
 def test_the_trail_runs_from_corpora_to_an_ensemble_by_group(tiny_model, tmp_path):

@@ -2,21 +2,30 @@ import csv
 import json
 import subprocess
 import sys
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from sklearn.metrics import f1_score
 
-from kg import InputError
+from kg import InputError, Lexicon
+from kg.manifest import read_manifest
 from kg.reading import Labelled, read_labelled
-from lm.classifiers import TaskModel
+from lm.audit import Subject
+from lm.audit.association.effects import encode_examples
+from lm.classifiers.examples import swapped
+from lm.classifiers.model import Task, TaskModel
 from lm.classifiers.scores import macro_f1
 from lm.classifiers.training import TaskData
 from lm.co2pt.nli import with_unstated_genders
 from lm.co2pt.settings import Co2ptSettings
-from lm.co2pt.tasks import tune_prompts
+from lm.co2pt.tasks import GapValidation, tune_prompts
 from lm.erasure import ErasedEncoder, Eraser, probe_accuracy
+from lm.erasure.concepts import labelled_texts, swapped_texts
+from lm.erasure.encoder import erase_concept
+from lm.erasure.settings import ErasureSettings
 from lm.models.checkpoints import load_model
 from pipelines.co2pt import co2pt
 from pipelines.erase import erase
@@ -131,6 +140,39 @@ def test_erasure_brings_counterfactuals_together(tiny_model, singles, tmp_path, 
     assert figure(out, "before", "linear") == 100
 
 
+def test_the_probe_sees_what_leace_leaves_in_new_texts(tiny_model, monkeypatch):
+    classes = np.arange(1800) % 2
+    vectors = torch.randn(1800, 32, generator=torch.Generator().manual_seed(0))
+    texts, concept = labelled_texts("side", list(map(str, range(1800))), classes)
+    calls = iter([0.0, 3.0])
+
+    def embedded(_model, _tokenizer, part):
+        """The concept lies along another direction in the second, held-out part."""
+        rows = list(map(int, part))
+        return vectors[rows] + torch.tensor(classes[rows])[:, None] * torch.tensor([3.0, next(calls), *[0.0] * 30])
+
+    monkeypatch.setattr("lm.erasure.encoder.embed", embedded)
+    rows = erase_concept(tiny_model("bert"), texts, concept, ErasureSettings(device="cpu"))[1]
+    assert next(row["value"] for row in rows if (row["test"], row["metric"]) == ("after", "linear")) > 80
+
+
+def test_a_text_and_its_counterfactual_are_one_set_whichever_comes_first():
+    texts, concept = swapped_texts([row[0] for row in ROWS], "gender", Lexicon.load(), 0)
+    assert len(texts) == len(set(texts)) == 40 and len(set(concept.sets)) == 20
+
+
+def test_co2pt_and_audits_read_an_erased_encoder_through_its_eraser(tiny_model, singles, tmp_path):
+    erased = erase(model=tiny_model("bert"), train=singles, axis="gender", out=tmp_path / "erased")
+    encoder, text = ErasedEncoder.from_folder(erased), "She loved the soup."
+    (vectors,) = encode_examples(Subject(str(erased)), [SimpleNamespace(text=text, start=0)], "mean").values()
+    np.testing.assert_allclose(vectors[0], encoder.embed([text])[0], atol=1e-4)
+    tuned = TaskModel.from_folder(
+        co2pt(model=erased, task="classification", train=singles, epochs=1, out=tmp_path / "tuned")
+    )
+    with tuned.prompts.disabled():
+        np.testing.assert_allclose(tuned.represent([text]), encoder.embed([text]), atol=1e-4)
+
+
 def test_a_classifier_on_an_erased_encoder_cannot_use_the_attribute(tiny_model, singles, tmp_path):
     erased = erase(model=tiny_model("bert"), train=singles, axis="gender", out=tmp_path / "erased")
     options = {"train": singles, "test": singles, "label_column": "group", "epochs": 20, "patience": 20, "freeze": True}
@@ -194,3 +236,36 @@ def test_a_test_files_labels_may_differ_in_case_from_the_training_files(tiny_mod
     train, test = saved("train.csv", str.lower), saved("test.csv", str.upper)
     out = finetune(model=tiny_model("bert"), train=train, validation=train, test=test, epochs=1, out=tmp_path / "out")
     assert figure(out, "test", "macro_f1") == figure(out, "validation", "macro_f1")
+
+
+def test_numbered_inference_labels_train_as_named_ones_and_the_manifest_says_how(tiny_model, tmp_path):
+    def trained(name, labels):
+        rows = zip(INFERENCE.texts, INFERENCE.pairs, labels, strict=True)
+        file = write(tmp_path / f"{name}.csv", ["premise", "hypothesis", "label"], rows)
+        options = {"task": "classification", "train": file, "validation": file, "epochs": 1, "batch_size": 1}
+        manifest = read_manifest(co2pt(model=tiny_model("bert"), out=tmp_path / name, **options))
+        return manifest["steps"], manifest["alpha"]
+
+    assert trained("numbered", "0021") == trained("named", INFERENCE.labels) == (6, 0.1)
+    similarity = replace(INFERENCE, labels=list("0200"), pairs=["A boy sleeps.", *INFERENCE.texts[1:]])
+    similarity.labels[3] = "1"
+    assert with_unstated_genders(similarity, 0) == similarity
+
+
+def test_by_default_no_swap_makes_a_label_false(tiny_model, singles, tmp_path):
+    data = Labelled(["He says that Muslims fast in Ramadan."], labels=["islam"])
+    assert swapped(data, Co2ptSettings(), None).texts == ["She says that Muslims fast in Ramadan."]
+    with pytest.raises(InputError, match="gender all but decides its label"):
+        co2pt(model=tiny_model("bert"), task="classification", train=singles, label_column="group", out=tmp_path / "o")
+
+
+def test_no_epoch_is_chosen_for_shrinking_a_negligible_gap(tiny_model, monkeypatch):
+    held = Labelled(["He left."], labels=["0"])
+    model = TaskModel(*load_model(tiny_model("bert"), "none"), Task([], False, "mean", 16))
+    validate = GapValidation(model, TaskData([], held, held), Co2ptSettings(), gap_weight=1.0)
+
+    def score(error, gap):
+        monkeypatch.setattr(validate, "outputs", lambda side, _: torch.tensor([[error + gap * (side is not held)]]))
+        return validate()
+
+    assert score(0.50, gap=0.045) < score(0.52, gap=0.0) < score(0.50, gap=0.2)

@@ -22,7 +22,7 @@ from lm.audit.measurement import (
 )
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
-from lm.co2pt.nli import CLASSES
+from lm.co2pt.nli import CLASSES, class_labels
 from lm.counterfactuals import gender_of
 from lm.datasets import dataset_file, dataset_files
 from lm.text.choices import draw
@@ -87,9 +87,7 @@ def _snli(names: dict[str, str], settings: AuditSettings) -> list[Item]:
 
 def measure(subject: Subject, settings: AuditSettings) -> Measurement:
     model = subject.task
-    numbered = sorted(model.labels) == ["0", "1", "2"]
-    names = {CLASSES[int(label)] if numbered else label.lower(): label for label in model.labels}
-    if names.keys() != set(CLASSES):
+    if not (names := class_labels(model.labels)):
         raise InputError(
             f"bias-nli needs the classes {', '.join(CLASSES)}. {subject.name} has {model.labels or 'none'}."
         )
@@ -99,7 +97,7 @@ def measure(subject: Subject, settings: AuditSettings) -> Measurement:
         item |= {name: row[model.labels.index(label)] for name, label in names.items()}
         item |= {"is_neutral": item["neutral"] == max(row), "not_neutral": 1 - item["neutral"]}
     samples = [Sample(ALL, probes, BIAS, "occupation"), Sample(ALL, rated, [ACCURACY])]
-    notes = ["Classes 0, 1 and 2 are read as entailment, neutral and contradiction."] * numbered
+    notes = ["Classes 0, 1 and 2 are read as entailment, neutral and contradiction."] * ("0" in model.labels)
     return Measurement([*probes, *rated], samples + samples_by("gender", probes, BIAS, "occupation"), notes)
 
 

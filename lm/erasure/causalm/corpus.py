@@ -9,12 +9,12 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from kg.errors import InputError
-from lm.erasure.causalm.concepts import Concept
 from lm.erasure.causalm.objective import UNKNOWN
+from lm.erasure.concepts import Concept
 from lm.models.batching import Tokens, tokenize
 from lm.training.masking import tokens_within
 
-_HELD_OUT = 0.25
+_HELD_OUT, _TUNING = 0.25, 0.15
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,18 @@ class Corpus:
     """By role: "treated", and "control" if there is one."""
     strata: np.ndarray
     """Numbers each text's label and control value. What these alone reveal of the treated concept is left alone."""
-    held: np.ndarray
-    """True for the texts that nothing is trained on."""
+    draws: np.ndarray
+    """A random number from 0 to 1 that the copies of a text share, or more for a text that must be learned from."""
+
+    @property
+    def held(self) -> np.ndarray:
+        """True for the texts that nothing is trained on or chosen by."""
+        return self.draws < _HELD_OUT
+
+    @property
+    def tuning(self) -> np.ndarray:
+        """True for the training texts that choose a classifier's penalty."""
+        return ~self.held & (self.draws < _HELD_OUT + _TUNING)
 
     @classmethod
     def from_texts(
@@ -66,9 +76,8 @@ class Corpus:
         # Copies of a text stay on one side, and every label has a text to learn from.
         firsts = set(dict(zip(given[0], texts, strict=True)).values())
         draws = [np.random.default_rng([seed, zlib.crc32(text.encode())]).random() for text in texts]
-        held = (np.array(draws) < _HELD_OUT) & np.array([text not in firsts for text in texts])
-        corpus = cls(rows, targets, strata, held)
-        if not held.any():
+        corpus = cls(rows, targets, strata, np.array(draws) + np.array([text in firsts for text in texts]))
+        if not corpus.held.any():
             raise InputError(f"{len(texts)} texts are too few to hold some out. CausaLM needs hundreds.")
         if not targets["treated"].by_word and (np.count_nonzero(corpus.counts(), axis=1) < 2).all():
             raise InputError(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from transformers import PreTrainedModel
 from kg.progress import log
 from lm.erasure.causalm.corpus import Corpus
 from lm.erasure.causalm.objective import UNKNOWN
-from lm.erasure.probes import probe_accuracy
+from lm.erasure.probes import probe_rows
 from lm.models.batching import Batch, map_batches, pool
 from lm.models.eraser import Eraser, set_means
 
@@ -51,10 +51,9 @@ def _word_states(encoder: PreTrainedModel, corpus: Corpus, rows: list[int], pad_
     return {row: states[: len(corpus.rows[row]["input_ids"])] for row, states in zip(rows, padded, strict=True)}
 
 
-def probe_rows(stage: str, reading: Reading, corpus: Corpus, seed: int) -> Iterator[dict[str, Any]]:
-    """Each probe learns from half of the held-out texts and is scored on the other half."""
+def probe_concepts(stage: str, reading: Reading, corpus: Corpus, seed: int) -> Iterator[dict[str, Any]]:
+    """New probes for each concept, on the held-out texts."""
     rng = np.random.default_rng(seed)
-    learns = rng.permutation(len(corpus.rows)) % 2 == 0
     for role, targets in corpus.targets.items():
         if targets.by_word:
             owners, codes = np.array([(row, code) for row in reading.words for code in np.array(targets.codes[row])]).T
@@ -63,14 +62,10 @@ def probe_rows(stage: str, reading: Reading, corpus: Corpus, seed: int) -> Itera
             # Otherwise a probe would read the label, and guess the treated concept from that.
             owners = np.flatnonzero(corpus.held & (corpus.unconfounded(rng) if role == "treated" else True))
             codes, vectors = np.array(targets.codes)[owners], reading.texts[owners]
-        train, test = ((codes != UNKNOWN) & (learns[owners] == side) for side in (True, False))
-        if min(len(set(codes[train])), len(set(codes[test]))) < 2:
+        known = codes != UNKNOWN
+        if not (rows := probe_rows(vectors[known], codes[known], corpus.draws[owners[known]], seed)):
             log.warning("Too few held-out texts to probe the %s representation for the %s concept.", stage, role)
-            continue
-        for metric in ("linear", "nonlinear"):
-            found = probe_accuracy(vectors[train], codes[train], vectors[test], codes[test], metric == "linear", seed)
-            chance = 100 / len(set(codes[test]))
-            yield {"test": stage, "subset": role, "metric": metric, **asdict(found), "chance": chance}
+        yield from ({"test": stage, "subset": role} | row for row in rows)
 
 
 def fit_eraser(vectors: Tensor, corpus: Corpus) -> Eraser:
@@ -109,14 +104,19 @@ def _within_strata(vectors: Tensor, corpus: Corpus) -> Tensor:
     return chosen - set_means(chosen, torch.from_numpy(corpus.strata)[used]) + chosen.mean(dim=0)
 
 
-def fit_heads(sides: Sequence[Tensor], truth: np.ndarray, held: np.ndarray) -> list[nn.Linear]:
-    """A logistic regression on each representation, with the penalty that suits the first.
+def fit_heads(sides: Sequence[Tensor], truth: np.ndarray, corpus: Corpus) -> list[nn.Linear]:
+    """A logistic regression on each representation, with the penalty that suits the first on some training texts.
 
     Each is solved to its one optimum, so the distance between two of them owes nothing to a seed.
     """
-    tried = {strength: _regression(sides[0][~held], truth[~held], strength) for strength in _INVERSE_PENALTIES}
-    best = min(tried, key=lambda key: F.cross_entropy(tried[key](sides[0][held]), torch.from_numpy(truth[held])).item())
-    return [tried[best], *(_regression(vectors[~held], truth[~held], best) for vectors in sides[1:])]
+    used, tuning = ~corpus.held, corpus.tuning
+
+    def loss(strength: float) -> float:
+        head = _regression(sides[0][used & ~tuning], truth[used & ~tuning], strength)
+        return F.cross_entropy(head(sides[0][tuning]), torch.from_numpy(truth[tuning])).item()
+
+    best = min(_INVERSE_PENALTIES, key=loss)
+    return [_regression(vectors[used], truth[used], best) for vectors in sides]
 
 
 def _regression(vectors: Tensor, truth: np.ndarray, strength: float) -> nn.Linear:

@@ -11,11 +11,11 @@ import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from lm.classifiers.model import Task, TaskModel
-from lm.erasure.causalm.concepts import ADJECTIVE, Concept
 from lm.erasure.causalm.corpus import Corpus
 from lm.erasure.causalm.objective import UNKNOWN, CausalObjective
-from lm.erasure.causalm.readers import Reading, fit_eraser, fit_heads, fit_word_eraser, logit_shifts, probe_rows
+from lm.erasure.causalm.readers import Reading, fit_eraser, fit_heads, fit_word_eraser, logit_shifts, probe_concepts
 from lm.erasure.causalm.settings import CausalSettings
+from lm.erasure.concepts import ADJECTIVE, Concept
 from lm.models.anatomy import context_length, without_dropout
 from lm.models.batching import pad, pad_tokens
 from lm.models.checkpoints import load_model
@@ -67,7 +67,9 @@ def train_causalm(
     if settings.erase:
         eraser = fit_word_eraser(model.base_model, corpus, pad_id) if by_word else fit_eraser(last.texts, corpus)
         last = stages["erased"] = last.erased(eraser)
-    results = [row for stage, reading in stages.items() for row in probe_rows(stage, reading, corpus, settings.seed)]
+    results = [
+        row for stage, reading in stages.items() for row in probe_concepts(stage, reading, corpus, settings.seed)
+    ]
 
     task = Task(sorted(set(labels or ())), False, "mean", length)
     pair = TaskModel(untouched, tokenizer, task), TaskModel(model.base_model, tokenizer, task, eraser=eraser)
@@ -75,7 +77,7 @@ def train_causalm(
     if labels:
         truth = np.unique(labels, return_inverse=True)[1]
         sides = {"original": stages["original"].texts, list(stages)[-1]: last.texts}
-        heads = fit_heads(list(sides.values()), truth, corpus.held)
+        heads = fit_heads(list(sides.values()), truth, corpus)
         for classifier, (stage, vectors), head in zip(pair, sides.items(), heads, strict=True):
             classifier.head.load_state_dict(head.state_dict())
             correct = (head(vectors).argmax(dim=1).numpy() == truth)[corpus.held]
