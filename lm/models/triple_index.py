@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 
 from kg import Graph, Triple
 from kg.graph import nearest_rows
-from lm import scorers
+from lm.models.embedder import sentence_embedder
 from lm.settings import EMBEDDER
 
 _TRIPLES, _VECTORS = "triples.json", "triples.safetensors"
@@ -64,4 +64,4 @@ class TripleIndex:
 
     @cached_property
     def _embed(self) -> Callable[[Sequence[str]], np.ndarray]:
-        return scorers.sentence_embedder(self.embedder, self.device)
+        return sentence_embedder(self.embedder, self.device)

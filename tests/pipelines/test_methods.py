@@ -76,7 +76,7 @@ def test_a_plain_classifier_serves_as_the_baseline(forgetful, tmp_path):
     options = {"concept": "gender", "data": moods(tmp_path / "test.csv", 20, 1), "out": tmp_path / "audit"}
     rows = read_results(audit(model=forgetful, baseline=forgetful / "original", **options))
     verdicts = {row["metric"]: row.get("verdict") for row in rows if row["subset"] == "all"}
-    assert verdicts == dict.fromkeys(["treate", "treate_removal", "treate_swap"]) | dict.fromkeys(
+    assert verdicts == dict.fromkeys(["treate", "treate_removal", "treate_swap"], "not comparable") | dict.fromkeys(
         ["example_effect", "naive"], "unchanged"
     )
 

@@ -1,4 +1,4 @@
-"""Fuzzes the reader, the claim extractor and the counterfactuals: `python -m benchmarks.quality.fuzz --minutes 10`."""
+"""Fuzzes the reader, the claim extractor and the counterfactuals: `python -m tests.fuzz --minutes 10`."""
 
 import logging
 import random
@@ -14,7 +14,6 @@ from pathlib import Path
 
 import tyro
 
-from benchmarks.tables import print_table
 from kg.claims.extractor import Extractor
 from kg.errors import InputError
 from kg.lexicon import Lexicon
@@ -30,7 +29,7 @@ ODD += ["", "\ud83d", "</script>", "=1+1", "&amp;", "&#0;", "&#xD800;", "'s", "n
 ODD += ["RT @a:", "[deleted]", "http://a.b/c"]
 KEYS = """text Text body title selftext content full_text data tweet record commit kind $type reblog spoiler_text
 link_id referenced_tweets extended_tweet columns meta type reason posts prompt label 0 1 a.b""".split()  # noqa: SIM905
-CASES = Path(__file__).parents[2] / "tests/data/counterfactuals.tsv"
+CASES = Path(__file__).parent / "data/counterfactuals.tsv"
 SENTENCES = [line.split("\t")[1] for line in CASES.read_text(encoding="utf-8").splitlines()]
 SENTENCES += [post.text for post in read_posts(sorted(DATA.glob("sample*")))]
 WORDS = " ".join(SENTENCES).split()
@@ -112,7 +111,7 @@ def fuzz_counterfactuals(rng: random.Random, _scratch: Path) -> int:
 def main(minutes: float = 10, seed: int = 0) -> None:
     """Each target gets a third of the time. Exits with 1 on any error but a message for the user."""
     log.setLevel(logging.ERROR)
-    rows, failures = [], Counter[str]()
+    failures = Counter[str]()
     for target in (fuzz_reader, fuzz_extractor, fuzz_counterfactuals):
         deadline, cases, rounds, before = time.monotonic() + minutes * 20, 0, 0, failures.total()
         with tempfile.TemporaryDirectory() as scratch:
@@ -127,8 +126,7 @@ def main(minutes: float = 10, seed: int = 0) -> None:
                     if not failures[place]:
                         print(f"{target.__name__}, round {rounds}:", traceback.format_exc(-3), file=sys.stderr)
                     failures[place] += 1
-        rows.append([target.__name__.removeprefix("fuzz_"), f"{cases:,}", failures.total() - before])
-    print_table(["Target", "Cases", "Tracebacks"], rows)
+        print(f"{target.__name__.removeprefix('fuzz_')}: {cases:,} cases, {failures.total() - before} tracebacks")
     sys.exit(bool(failures))
 
 
