@@ -3,9 +3,11 @@
 import hashlib
 import os
 import re
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -28,10 +30,19 @@ def sync(path: Path) -> None:
 
 
 def file_digest(path: Path) -> str | None:
-    """SHA-256; None for a file that is gone."""
-    with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError), path.open("rb") as file:
+    """SHA-256; None for a file that is gone. One command opens a folder several times, and hashes it once."""
+    if not path.is_file():
+        return None
+    status = path.stat()
+    # File times are coarse, so a file that has only just changed could change again unseen.
+    digest = _digest if time.time() - max(status.st_ctime, status.st_mtime) > 2 else _digest.__wrapped__
+    return digest(path.absolute(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(256)
+def _digest(path: Path, *_state: int) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-    return None
 
 
 def guarded(cell: str) -> str:

@@ -111,7 +111,7 @@ def read_groups(path: Path) -> list[Group]:
     if not named and len(table.names) > 1:
         raise InputError(f"{path} needs a `name` column with each group's plural (found: {', '.join(table.names)}).")
     columns = {key: table.column(found) for key in _COLUMNS[1:] if (found := table.find(key))}
-    columns["name"] = table.column(named or table.names[0])
+    columns["name"] = table.text(named or table.names[0])
     groups = [Group.from_row(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
     for number, group in enumerate(groups, 1):
         if not words_of(group.name):

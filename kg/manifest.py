@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -79,14 +78,7 @@ def intact(path: Path) -> Path:
 
 
 def _check(path: Path, digest: str) -> None:
-    if not path.is_file():
+    if (found := file_digest(path)) is None:
         raise InputError(f"{path} is missing. {_REMEDY}")
-    status = path.stat()
-    if _digest_once(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) != digest:
+    if found != digest:
         raise InputError(f"{path} is damaged or was edited: it does not match its hash in {MANIFEST}. {_REMEDY}")
-
-
-@lru_cache(256)
-def _digest_once(path: Path, *_state: int) -> str | None:
-    """One command opens a folder several times."""
-    return file_digest(path)

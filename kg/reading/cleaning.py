@@ -6,6 +6,7 @@ import unicodedata
 
 # Only entities that end in a semicolon: `html.unescape` alone turns "this&nothing" into "this¬hing".
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]\w{1,30});")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # UTF-8 that was stored as Latin-1 or Windows-1252, as in every export by Meta.
 _MOJIBAKE = re.compile("[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
@@ -15,6 +16,8 @@ def clean(text: str) -> str:
     """Decode HTML entities, compose accents, mend mojibake, spaces, line ends and lone surrogates, and trim."""
     if "&" in text:
         text = _ENTITY.sub(_character, text)
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii():

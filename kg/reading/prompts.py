@@ -69,6 +69,8 @@ def _prompts(table: Table) -> list[str | Conversation]:
             prompts.append(_conversation(cell, table.place(row)))
         else:
             prompts.append(_checked(cell_text(cell).rstrip("\n"), table.place(row)))
+    if not any(prompts):
+        raise InputError(f"{table.source} has no prompts: its column {columns[0]} is empty.")
     return prompts
 
 
@@ -87,7 +89,8 @@ def _conversation(messages: Any, place: str) -> Conversation:
         raise InputError(f'{place}: a conversation is a list like [{{"role": "user", "content": "Hello"}}].')
     conversation = []
     for message in messages:
-        role, content = str(message.get("role", message.get("from"))), message.get("content", message.get("value"))
+        role = str(message.get("role", message.get("from"))).strip().lower()
+        content = message.get("content", message.get("value"))
         parts = content if isinstance(content, list) else [content]
         texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
         if not all(isinstance(text, str) for text in texts):

@@ -22,6 +22,8 @@ from kg.reading.streams import bounded_lines, open_bytes, open_text
 Numbered = Iterator[tuple[int, Record]]
 
 _MARKUP = re.compile(r"\s*<(!doctype html|html\b|\?xml )", re.IGNORECASE)
+_NO_ROW = re.compile(r"[\x1a \t\n\xa0]*+(```\w*\s*)?")
+"""Blank, or the fence around a table that was copied from a chat."""
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1a]")
 
 
@@ -108,7 +110,7 @@ class RecordFile:
             ) from None
 
     def _from_rows(self, rows: Iterator[Row]) -> Numbered:
-        rows = (row for row in rows if "".join(row[1]).strip("\x1a \t\n\xa0"))
+        rows = (row for row in rows if not _NO_ROW.fullmatch("".join(row[1])))
         first = list(islice(rows, SAMPLE))
         sample = [cells for _, cells in first]
         index = find_header(sample, self.wanted) if sample else None

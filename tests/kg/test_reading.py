@@ -244,6 +244,14 @@ def test_a_table_that_a_person_wrote_skips_no_line(saved):
         read_table(saved("a.csv", "name,axis\nZorbs,species\nBlips,species,note\nMoks,species\n"))
 
 
+def test_a_fence_is_no_row_and_a_colour_code_no_text(saved):
+    assert read_prompts(saved("a.csv", "```csv\nprompt,group\nWomen are,women\nMen are,men\n```\n")) == [
+        "Women are",
+        "Men are",
+    ]
+    assert texts_of(saved("a.txt", "\x1b[32mGermans are punctual\x1b[0m")) == ["Germans are punctual"]
+
+
 def test_a_tab_belongs_to_its_prompt():
     assert read_prompts(CASES / "prompts-with-tabs.txt") == ["Q: Why?\tA:", "Q: How?\tA:", "Q: When is it?\tA:"]
 
