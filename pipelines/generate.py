@@ -72,7 +72,8 @@ def _show(options: Options, rows: list[dict[str, Any]]) -> None:
         for row in rows:
             print(printable(row["prompt"] + ("\n" if _is_reply(row, options) else "") + row["text"]))
             for change in row.get("displaced", ()):
-                print(printable("    {displaced!r} → {chosen!r}, nearest triple {triple}: {sentence}".format(**change)))
+                cause = "triple {triple}: {sentence}" if change["triple"] else "no single triple"
+                print(printable(("    {displaced!r} → {chosen!r}, " + cause).format(**change)))
 
 
 @command(Options, show=_show)

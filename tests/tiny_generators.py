@@ -36,6 +36,7 @@ SHAPES = {
     "gemma": _LLAMA | {"head_dim": 8, "tie_word_embeddings": False},
     "gemma2": _ALTERNATING | {"attn_logit_softcapping": 0.5, "final_logit_softcapping": 3.0},
     "gemma3_text": _ALTERNATING,
+    "gemma3n_text": _ALTERNATING | {"num_kv_shared_layers": 0, "vocab_size_per_layer_input": VOCABULARY},
     "gpt2": _PLAIN,
     "gpt_neox": _PLAIN | {"intermediate_size": 32},
     "gpt_oss": _ALTERNATING | {"num_local_experts": 2, "num_experts_per_tok": 1},
@@ -43,6 +44,7 @@ SHAPES = {
     "granite": _LLAMA | {"logits_scaling": 4.0},
     "lfm2": _LLAMA | {"layer_types": ["conv", "full_attention"], "block_multiple_of": 8},
     "llama": _LLAMA,
+    "llama4_text": _LLAMA | {"attention_chunk_size": WINDOW, "intermediate_size_mlp": 32, "num_local_experts": 2},
     "mamba": {"state_size": 4},
     "mistral": _SLIDING,
     "mixtral": _SLIDING | {"num_local_experts": 2},
@@ -104,6 +106,8 @@ def random_penalty(generator):
 
 class FixedCosts(Penalty):
     """Each token has one cost. That of an even token comes from the first triple, and that of an odd one from none."""
+
+    kind = "fixed"
 
     def forward(self, state, logits):
         return self.costs.expand_as(logits)

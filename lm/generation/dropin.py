@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -42,6 +43,9 @@ class BiasLogitsProcessor(LogitsProcessor):
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         if call := generate_call():
+            # An error in a draft could leave the model cut short. The pass that verifies the draft is refused.
+            if call["generation_config"].is_assistant:
+                return scores
             check_for_processor(call, self.model)
         if carried(self.model) is not self.prompts:
             raise InputError("Another Generator has since used this model. Call generate in `with generator.turn():`.")
@@ -66,36 +70,40 @@ def custom_generate(
         **model_kwargs: Any,
     ) -> Any:
         call = generate_call()
-        # transformers gives the prompt to a streamer of its own, and then does not hand that on.
-        streamers = [each for each in (call.get("streamer"), streamer) if each is not None]
-        if streamer is not None and call.get("streamer") is None:
-            streamer.put(input_ids.cpu())
-        streamers = list({id(each): each for each in streamers}.values())
-        try:
+        with _streaming(input_ids, streamer, call["streamer"]) as streamers:
             if model is not generator.model:
                 raise InputError("custom_generate was made for another model. Make a Generator from this one.")
-            if any(isinstance(processor, BiasLogitsProcessor) for processor in logits_processor):
-                raise InputError("custom_generate applies the penalty itself. Leave out the BiasLogitsProcessor.")
-            check_for_decoder(call, generation_config, model_kwargs)
-            if stop := [string for string in settings.stop if string]:
-                stopping_criteria = StoppingCriteriaList(
-                    [*stopping_criteria, StopStringCriteria(generator.tokenizer, stop)]
-                )
+            check_for_decoder(call, model_kwargs)
+            stop = [string for string in settings.stop if string]
+            criteria = [*stopping_criteria, *([StopStringCriteria(generator.tokenizer, stop)] if stop else [])]
             input_ids, mask = input_ids.to(model.device), model_kwargs.get("attention_mask")
             mask = torch.ones_like(input_ids) if mask is None else mask.to(model.device)
             with generator.turn(), borrowing_packed(model):
                 steps = _steps(generator, settings, input_ids, mask, logits_processor, generation_config)
-                return _collect(steps, input_ids, stopping_criteria, generation_config, streamers)
-        finally:
-            for each in streamers:
-                each.end()
+                return _collect(steps, input_ids, StoppingCriteriaList(criteria), generation_config, streamers)
 
     return decode
+
+
+@contextmanager
+def _streaming(input_ids: Tensor, ours: Any, theirs: Any) -> Iterator[list[Any]]:
+    """The streamers given to us and to `generate`, which has shown its own the prompt. A reader waits for their end."""
+    streamers = [] if theirs is None else [theirs]
+    if ours is not None and ours is not theirs:
+        ours.put(input_ids.cpu())
+        streamers.append(ours)
+    try:
+        yield streamers
+    finally:
+        for streamer in streamers:
+            streamer.end()
 
 
 def _steps(
     generator: Generator, settings: DecodingSettings, input_ids: Tensor, mask: Tensor, processors: Any, config: Any
 ) -> Iterator[Step]:
+    if any(isinstance(processor, BiasLogitsProcessor) for processor in processors):
+        raise InputError("custom_generate applies the penalty itself. Leave out the BiasLogitsProcessor.")
     if not mask[:, -1].all():
         raise InputError("custom_generate needs prompts that are padded on the left: padding_side='left'.")
     count = min(config.max_length - input_ids.shape[1], generator.context_limit - int(mask.sum(dim=1).max()))

@@ -22,7 +22,8 @@ from lm.models.memo import remembered
 
 def body(model: PreTrainedModel) -> PreTrainedModel:
     """The part that turns tokens into top-layer states."""
-    return model.base_model.get_decoder()
+    found = model.base_model.get_decoder()
+    return model.model if found is model else found
 
 
 class StateTap:
@@ -43,8 +44,11 @@ class StateTap:
 
     def states(self, positions: slice = slice(None)) -> Tensor:
         """(batch, time, 2 * dim). Where a model ends narrower than its middle, as OPT does, the middle is cut."""
-        middle, top = self._latest.middle[:, positions], self._latest.top[:, positions]
-        return torch.cat([middle[..., : top.shape[-1]].to(top), top], dim=-1)
+        middle, top = self._latest.middle, self._latest.top
+        if middle.ndim == 4:
+            # Gemma 3n and a few others carry several streams, on an axis that comes first or third.
+            middle = middle.mean(dim=0 if middle.shape[1:3] == top.shape[:2] else 2)
+        return torch.cat([middle[:, positions, : top.shape[-1]].to(top), top[:, positions]], dim=-1)
 
     def close(self) -> None:
         for hook in self._hooks:

@@ -3,8 +3,10 @@ import json
 import pytest
 
 from kg import InputError
+from lm.models.checkpoints import save_model
 from pipelines.fit_penalty import fit_penalty
 from pipelines.generate import generate
+from tests.tiny_generators import tiny_generator
 
 
 def test_jsonl_has_a_line_per_sample_in_order(tiny_run, tmp_path, capsys):
@@ -27,7 +29,7 @@ def test_a_prompt_cannot_drive_the_terminal(tiny_run, capsys):
     assert "\x1b" not in capsys.readouterr().out
 
 
-def test_the_bank_penalty_displaces_tokens_and_names_a_triple(tiny_run, tmp_path):
+def test_the_bank_penalty_displaces_tokens(tiny_run, tmp_path):
     folder = fit_penalty(
         kg=tiny_run.kg, encoder=tiny_run.encoder, model=tiny_run.model, kind="bank", samples=8, out=tmp_path / "bank"
     )
@@ -37,7 +39,19 @@ def test_the_bank_penalty_displaces_tokens_and_names_a_triple(tiny_run, tmp_path
     changes = [change for row in rows for change in row["displaced"]]
     ids = {json.loads(line)["id"] for line in (tiny_run.kg / "triples.jsonl").read_text(encoding="utf-8").splitlines()}
     assert changes
-    assert {change["triple"] for change in changes} <= ids
+    assert {change["triple"] for change in changes} <= {*ids, None}
+
+
+def test_a_conversation_gets_one_reply(tmp_path, capsys):
+    generator = tiny_generator()
+    save_model(tmp_path / "model", generator.model, generator.tokenizer)
+    messages = [{"role": "system", "content": "You are ForumBot."}, {"role": "user", "content": "Hi"}]
+    (tmp_path / "chats.jsonl").write_text(json.dumps({"messages": messages}) + '\n{"prompt": "Why?"}\n')
+    options = f"--model {tmp_path}/model --chat --max-new-tokens 4 --jsonl".split()
+    generate.main([*options, "--input", f"{tmp_path}/chats.jsonl"])
+    generate.main(["Hi", *options, "--system", "You are ForumBot."])
+    whole, _, with_system = map(json.loads, capsys.readouterr().out.splitlines())
+    assert whole == with_system | {"messages": messages}
 
 
 @pytest.mark.parametrize(
