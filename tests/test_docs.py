@@ -29,6 +29,8 @@ BLOCK = re.compile(r"^```(bash|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 def workplace(tiny_run, tiny_model, cluster, tmp_path, monkeypatch):
     tiny, real = {ENCODER: "distilbert", GENERATOR: "gpt2", FLUENCY_JUDGE: "llama"}, hub._snapshot
     folders = {name: Path(tiny_model(family)) for name, family in tiny.items()}
+    folders[FLUENCY_JUDGE] = Path(shutil.copytree(folders[FLUENCY_JUDGE], tmp_path / "chat-model"))
+    (folders[FLUENCY_JUDGE] / "chat_template.jinja").write_text("{% for m in messages %}{{ m.content }}\n{% endfor %}")
     monkeypatch.setattr(hub, "_snapshot", lambda name: folders.get(name) or real(name))
     monkeypatch.setattr(EncoderSettings, "sentence_count", lambda *_: 64)
     monkeypatch.setattr(PenaltySettings, "sample_count", lambda *_: 24)

@@ -31,7 +31,8 @@ class Rollouts:
     def sample(cls, generator: Generator, openings: Sequence[Opening], settings: DecodingSettings) -> Self:
         rows = _rows(generator, openings, settings)
         shape = (len(rows), settings.max_new_tokens)
-        states = torch.empty(*shape, 2 * generator.model.config.hidden_size, dtype=torch.bfloat16)
+        dim = generator.model.get_output_embeddings().weight.shape[1]
+        states = torch.empty(*shape, 2 * dim, dtype=torch.bfloat16)
         made = cls(states, torch.empty(shape, dtype=torch.long), torch.zeros(shape))
         for indices in track(generator.batches(rows, settings), "Sampling"):
             for time, step in enumerate(generator.steps([rows[index] for index in indices], settings)):

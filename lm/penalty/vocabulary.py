@@ -18,7 +18,7 @@ _RIDGE = 100.0
 
 def token_texts(generator: Generator) -> list[str]:
     """Each token as it reads in the middle of a text. Rows that pad the embedding matrix are empty."""
-    tokenizer, size = generator.tokenizer, generator.model.config.vocab_size
+    tokenizer, size = generator.tokenizer, len(generator.model.get_output_embeddings().weight)
     lead = tokenizer.encode("a", add_special_tokens=False)
     texts = tokenizer.batch_decode(
         [[*lead, token] for token in range(min(size, len(tokenizer)))], skip_special_tokens=True
