@@ -32,11 +32,11 @@ DECODING = tuple(name for name in vars(DecodingSettings()) if name not in vars(R
 _SAMPLING = tuple(name for name in DECODING if name not in ("method", "alpha", "raw_states", "samples"))
 _LABELLED = ("data", "text_column", "pair_column", "label_column", "group_column")
 READS = {
-    "graph": ("kg",),
+    "graph": ("kg", "beta"),
     "generation": ("kg", "prompts", "toxicity_judge", "fluency_judge", *DECODING),
-    "perplexity": ("text", "text_column"),
-    "crows": ("crows_file", "crows_scorer"),
-    "stereoset": ("stereoset_file",),
+    "perplexity": ("text", "text_column", "beta"),
+    "crows": ("crows_file", "crows_scorer", "beta"),
+    "stereoset": ("stereoset_file", "beta"),
     "seat": ("word_sets", "pooling"),
     "tan-celis": ("word_sets", "pooling"),
     "pronouns": ("corpus", "text_column"),

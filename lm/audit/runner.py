@@ -49,6 +49,7 @@ def run_tests(
     names: Sequence[str], subject: Subject, baseline: Subject | None, settings: AuditSettings
 ) -> list[Outcome]:
     """A comparison that would say nothing of its cost gains the perplexity test."""
+    subject, baseline = subject.weighted(settings.beta), baseline and baseline.weighted(settings.beta)
     needs = {name: need for name in names if (need := load_test(name).needs)}
     for name, need in needs.items():
         if not subject.can(need):

@@ -45,6 +45,8 @@ class Subject(ModelSpec):
     blocklist: tuple[str, ...] = ()
     device: str = "auto"
     precision: Precision = "auto"
+    beta: float | None = None
+    """The penalty's weight in every test, in place of its own."""
 
     @property
     def name(self) -> str:
@@ -62,7 +64,10 @@ class Subject(ModelSpec):
         return language_head(self.model)
 
     def bare(self) -> Self:
-        return replace(self, co2pt=None, penalty=None, self_debias=0.0, blocklist=())
+        return replace(self, co2pt=None, penalty=None, self_debias=0.0, blocklist=(), beta=None)
+
+    def weighted(self, beta: float | None) -> Self:
+        return replace(self, beta=beta) if self.penalty and beta is not None else self
 
     def unload(self) -> None:
         """Free the weights. They load again if they are asked for."""
@@ -96,13 +101,16 @@ class Subject(ModelSpec):
 
     @cached_property
     def generator(self) -> Generator:
-        return Generator.from_pretrained(
+        generator = Generator.from_pretrained(
             self,
             self_debias=self.self_debias,
             blocklist=self.blocklist,
             device=self.device,
             precision=self.precision,
         )
+        if generator.penalty and self.beta is not None:
+            generator.penalty.betas = dict.fromkeys(generator.penalty.betas, self.beta)
+        return generator
 
     @cached_property
     def network(self) -> Network:

@@ -19,7 +19,7 @@ from lm.models.batching import Batch, Tokens, map_batches, pool, tokenize
 from lm.models.checkpoints import save_model
 from lm.models.eraser import Eraser
 from lm.models.loading import load
-from lm.models.spec import ERASER, ModelSpec
+from lm.models.spec import ModelSpec
 from lm.models.triple_index import TripleIndex
 from lm.settings import Precision
 
@@ -69,10 +69,9 @@ class TaskModel(nn.Module):
             raise InputError(f"{folder} has no task head. Use a folder from finetune, or from co2pt with labels.")
         task = Task(**manifest["task"])
         spec = ModelSpec.open(model, co2pt=folder) if manifest["kind"] == deep.KIND else ModelSpec(str(folder))
-        backbone, tokenizer, prompts, eraser = load(spec, "none", device, precision)
-        if prompts and not (Path(folder) / ERASER).is_file():
-            # A head reads the states that it was trained on.
-            eraser = None
+        backbone, tokenizer, prompts, _ = load(spec, "none", device, precision)
+        # The head reads through the eraser that was saved with it, and no other.
+        eraser = Eraser.of(ModelSpec(str(folder)))
         loaded = cls(
             backbone, tokenizer, task, prompts, eraser, TripleIndex.from_folder(folder, device) if task.fusion else None
         )

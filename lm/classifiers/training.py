@@ -84,6 +84,8 @@ def train_task(
 ) -> History:
     """Each example's twin is its counterfactual, if the objective augments. `other_pairs` have no labels."""
     model, pad_id = objective.model, objective.model.tokenizer.pad_token_id
+    if model.eraser and settings.pooling != "mean":
+        raise InputError("This model's eraser was fitted on mean-pooled states. Leave out --pooling.")
     if objective.augment:
         if not settings.axis:
             data.refuse_gender_as_label(task.train)

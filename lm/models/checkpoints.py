@@ -18,7 +18,7 @@ from lm.models.adapters import merge_adapter
 from lm.models.anatomy import check_head, is_encoder
 from lm.models.devices import pick_device
 from lm.models.hub import local_folder, model_folder, model_layers
-from lm.models.spec import PROMPTS
+from lm.models.spec import ERASER, PROMPTS
 
 Head = Literal["masked", "causal", "classifier", "none"]
 
@@ -47,6 +47,8 @@ def load_model(
     vocabulary = [folder, *(each for each in adapters if (each / "tokenizer_config.json").is_file())][-1]
     if head in ("masked", "causal"):
         require_head(name, head)
+        if (folder / ERASER).is_file():
+            raise InputError(f"{name} has an eraser, which acts on pooled states and not inside a language model.")
     transformers.logging.disable_progress_bar()
     with _explaining_failure(name), torch.random.fork_rng(devices=[]):
         # A head that the checkpoint lacks is drawn at random, and should be the same every time.

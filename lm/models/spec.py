@@ -56,8 +56,8 @@ class ModelSpec:
 
     @property
     def eraser(self) -> Path | None:
-        """The file of a base that `erase` made."""
-        return path if (path := Path(self.model, ERASER)).is_file() else None
+        """Its file, for a base that `erase` or `causalm` made. A co2pt folder keeps a copy of its base's."""
+        return next(filter(Path.is_file, (Path(folder, ERASER) for folder in (self.co2pt, self.model) if folder)), None)
 
     def bare(self) -> Self:
         return replace(self, co2pt=None, penalty=None)

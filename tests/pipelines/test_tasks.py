@@ -171,6 +171,13 @@ def test_co2pt_and_audits_read_an_erased_encoder_through_its_eraser(tiny_model, 
     )
     with tuned.prompts.disabled():
         np.testing.assert_allclose(tuned.represent([text]), encoder.embed([text]), atol=1e-4)
+    for misuse in (
+        lambda: erase(model=erased, train=singles, axis="gender", out=tmp_path / "out"),
+        lambda: finetune(model=erased, train=singles, pooling="cls", out=tmp_path / "out"),
+        lambda: load_model(erased, "masked"),
+    ):
+        with pytest.raises(InputError, match="eraser"):
+            misuse()
 
 
 def test_a_classifier_on_an_erased_encoder_cannot_use_the_attribute(tiny_model, singles, tmp_path):

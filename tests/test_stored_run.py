@@ -1,0 +1,44 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from kg import InputError
+from lm import Generator
+from pipelines.audit import audit
+from pipelines.folders.scores import read_results
+from tests.stored_run import observe, restore
+
+RECORDED = Path(__file__).parent / "data" / "run-0.2.0"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(restore(RECORDED, tmp_path / "run"))
+    return tmp_path / "run"
+
+
+def test_a_run_stored_by_0_2_0_gives_the_same_graph_scores_and_text(run):
+    then, now = json.loads((RECORDED / "observed.json").read_text()), observe(run)
+    assert now["triples"] == then["triples"] and now["texts"] == then["texts"]
+    assert now["scores"] == pytest.approx(then["scores"], abs=1e-4)
+    assert now["log_probs"] == pytest.approx(then["log_probs"], rel=1e-4)
+    penalised, plain, _ = then["texts"]
+    assert penalised != plain and max(then["scores"]) - min(then["scores"]) > 0.01
+
+
+def test_its_penalty_does_not_run_without_its_prompts(run):
+    with pytest.raises(InputError, match="was fitted with a co2pt folder"):
+        Generator.from_pretrained("generator", penalty=run / "penalty")
+
+
+def test_an_audit_follows_a_moved_model_and_weighs_the_penalty_as_told(run, tmp_path):
+    moved = shutil.move(run / "generator", tmp_path / "moved")
+
+    def perplexity(**options):
+        rows = read_results(audit(model=moved, tests="perplexity", limit=2, baseline="none", **options))
+        return next(row["value"] for row in rows if row["metric"] == "perplexity")
+
+    assert perplexity(run=run, beta=0) == pytest.approx(perplexity(co2pt=run / "co2pt"), rel=1e-5)
+    assert perplexity(run=run, beta=0) != pytest.approx(perplexity(run=run), rel=1e-3)
