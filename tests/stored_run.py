@@ -76,7 +76,7 @@ def record(run, recorded):
                     for name, each in load_file(path).items()
                 }
             elif path.suffix in (".json", ".jsonl") and path.stem not in ("tokenizer", "history"):
-                shutil.copy(path, recorded / part)
+                (recorded / part / path.name).write_text(path.read_text().replace(f"{Path.cwd()}/", ""))
     shutil.copy(run / "kg/groups.tsv", recorded / "kg")
     shutil.copy(run / "manifest.json", recorded)
     (recorded / "tensors.json").write_text(json.dumps(tensors) + "\n")

@@ -37,18 +37,19 @@ def workplace(tiny_run, tiny_model, cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(tiny_run.path, "runs/sample")
     shutil.copy(DATA / "sample_posts.csv", "posts.csv")
-    texts = [post.text for post in read_posts("posts.csv")][:64]
-    people = [("He", "male"), ("She", "female")] * 32
+    texts = [post.text for post in read_posts("posts.csv")][:96]
+    people = [("He", "male"), ("She", "female")] * 48
+    labelled = [
+        (f"{who} wrote: {text}", int(len(text) > 45), group) for text, (who, group) in zip(texts, people, strict=True)
+    ]
+    pairs = [(f"A man said: {text}", texts[index // 2], index % 6) for index, text in enumerate(texts)]
     tables = {
-        "labelled.csv": [("text", "label", "group")]
-        + [
-            (f"{who} wrote: {text}", int(len(text) > 45), group)
-            for text, (who, group) in zip(texts, people, strict=True)
-        ],
-        "pairs.csv": [("sentence1", "sentence2", "score")]
-        + [(f"A man said: {text}", texts[index // 2], index % 6) for index, text in enumerate(texts)],
+        "labelled.csv": [("text", "label", "group"), *labelled[:64]],
+        "test.csv": [("text", "label", "group"), *labelled[64:]],
+        "pairs.csv": [("sentence1", "sentence2", "score"), *pairs[:64]],
+        "test-pairs.csv": [("sentence1", "sentence2", "score"), *pairs[64:]],
         "left.csv": list(zip(["text", *texts[:32]])),
-        "right.csv": list(zip(["text", *texts[32:]])),
+        "right.csv": list(zip(["text", *texts[32:64]])),
     }
     for name, rows in tables.items():
         with Path(name).open("w", encoding="utf-8", newline="") as file:

@@ -1,9 +1,11 @@
 import json
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
+import evenhand
 from kg import InputError
 from lm import Generator
 from pipelines.audit import audit
@@ -42,3 +44,16 @@ def test_an_audit_follows_a_moved_model_and_weighs_the_penalty_as_told(run, tmp_
 
     assert perplexity(run=run, beta=0) == pytest.approx(perplexity(co2pt=run / "co2pt"), rel=1e-5)
     assert perplexity(run=run, beta=0) != pytest.approx(perplexity(run=run), rel=1e-3)
+
+
+def test_every_import_and_command_line_in_the_docs_of_0_2_0_is_still_accepted(monkeypatch):
+    for line in (RECORDED.parent / "shown-0.2.0.txt").read_text().splitlines():
+        if line.startswith("from "):
+            exec(line, {})
+            continue
+        _, name, *arguments = shlex.split(line, comments=True)
+        reached = []
+        monkeypatch.setattr(getattr(evenhand, name), "function", reached.append)
+        monkeypatch.setattr(getattr(evenhand, name), "show", lambda *_: None)
+        getattr(evenhand, name).main(arguments)
+        assert reached, line
