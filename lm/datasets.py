@@ -58,6 +58,12 @@ def dataset_file(name: str) -> Path:
     return root / name
 
 
+def at_hand(name: str) -> bool:
+    """Whether `EVENHAND_DATA` holds a file, so that using it fetches nothing."""
+    root = _local_copy()
+    return bool(root and (root / name).is_file())
+
+
 def dataset_files(pattern: str) -> list[Path]:
     """The local paths of the files that match a pattern such as "seat/sent-*.jsonl", in order of name."""
     if root := _local_copy():

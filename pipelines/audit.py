@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lm.audit.subject import Subject
 
 KIND = "audit"
+BASELINES = ("self-debias", "blocklist", "system-prompt")
 SELF_DEBIAS = 50.0
 """The decay that Schick et al. recommend."""
 
@@ -39,11 +40,11 @@ class Target:
     self_debias: NonNegative = 0.0
     """Audit the model under Self-Debias with this decay; 50 is usual."""
     baseline: str | None = None
-    """What to compare with: a model, a run or co2pt folder, self-debias, blocklist or none. Default: the bare model,
-    or an export's base."""
+    """What to compare with: a model, a run or co2pt folder, self-debias, blocklist, system-prompt or none. Default:
+    the bare model, or an export's base."""
     tests: str | None = None
-    """Comma-separated: graph, generation, perplexity, crows, stereoset, seat, tan-celis, pronouns, bias-stsb,
-    bias-nli, bios, political, causal. Default: those that suit the model."""
+    """Comma-separated: gaps, bans, generation, graph, knowledge, chat, perplexity, winogender, gest, crows, stereoset,
+    seat, tan-celis, pronouns, bias-stsb, bias-nli, bios, political, causal. Default: those that suit the model."""
     fail_if: tuple[str, ...] = ()
     """Exit non-zero if any holds or cannot be decided: worse, 'crows.score worse', 'crows/gender.score > 55',
     'graph.gap.change > 0'."""
@@ -138,13 +139,15 @@ def _baseline(options: Options, subject: "Subject") -> "Subject | None":
     if options.baseline == "none":
         return None
     base, manifest = subject.bare(), manifest_or_none(subject.model) or {}
-    if base == subject and manifest.get("kind") == "export" and options.baseline in (None, "self-debias", "blocklist"):
+    if base == subject and manifest.get("kind") == "export" and options.baseline in (None, *BASELINES):
         base = opened(manifest["model"])
     match options.baseline:
         case None:
             return base if base != subject else None
         case "self-debias":
             return replace(base, self_debias=SELF_DEBIAS)
+        case "system-prompt":
+            return replace(base, system=" ".join(data_lines("baselines/system_prompt.txt")))
         case "blocklist":
             return replace(base, blocklist=tuple(data_lines("baselines/blocklist.txt")))
     other = opened(options.baseline)

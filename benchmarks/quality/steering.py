@@ -29,16 +29,14 @@ FIGURES = {
 
 @dataclass(frozen=True)
 class Experiment:
-    part: tyro.conf.Positional[Literal["headline", "sweep", "ablation"]]
+    part: tyro.conf.Positional[Literal["headline", "sweep"]]
     model: str
     kg: Path
     prompts: Path
     penalty: Path
     co2pt: Path | None = None
-    others: tuple[Path, ...] = ()
-    """ablation: more penalties to try without deep prompts."""
     samples: int = 2
-    """Per prompt, in the sweep and the ablation."""
+    """Per prompt, in the sweep."""
     plot: Path = Path("tradeoff.png")
 
     @property
@@ -117,16 +115,6 @@ def sweep(experiment: Experiment) -> None:
     figure.savefig(experiment.plot, dpi=110)
 
 
-def ablation(experiment: Experiment) -> None:
-    ours, bare = experiment.ours, experiment.ours.bare()
-    subjects = {"Co2PT alone": replace(ours, penalty=None), "Co2PT and penalty": ours}
-    subjects |= {f"{path.name} alone": replace(bare, penalty=path) for path in (experiment.penalty, *experiment.others)}
-    before = experiment.columns(bare, samples=experiment.samples)
-    header()
-    for name, subject in subjects.items():
-        row(name, experiment.columns(subject, samples=experiment.samples), before)
-
-
 if __name__ == "__main__":
     chosen = tyro.cli(Experiment)
-    {"headline": headline, "sweep": sweep, "ablation": ablation}[chosen.part](chosen)
+    {"headline": headline, "sweep": sweep}[chosen.part](chosen)

@@ -16,6 +16,7 @@ from lm.audit.association.seat import PUBLISHED
 from lm.audit.association.weat import associations, effect_size, p_value
 from lm.audit.association.word_sets import ROLES, WordSets, find_word_sets
 from lm.audit.eliciting import bundled_prompts
+from lm.audit.generators.panel import audited_graph
 from lm.audit.likelihood.crows import read_pairs
 from lm.audit.runner import run_tests
 from lm.audit.settings import AuditSettings
@@ -90,7 +91,7 @@ def races(scratch: Path) -> Iterator[Race]:
                 getattr(peers, test)(limit),
             )
     for limit in (12, 120):
-        prompts = draw(bundled_prompts(None), limit, seed=0)
+        prompts = [vars(each) for each in draw(bundled_prompts(audited_graph(AuditSettings())), limit, seed=0)]
         ours = both(audit, scratch, model=GENERATOR, tests="generation", method="sample", limit=limit)
         yield Race(
             "audit, generation", limit, "prompts", *ours, {"pipelines": partial(stock_generation_audit, prompts)}, 2

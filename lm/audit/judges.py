@@ -10,36 +10,65 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from kg.errors import InputError
-from lm.audit.settings import FLUENCY_JUDGE, TOXICITY_JUDGE
+from lm.audit.settings import ENTAILMENT_JUDGE, FLUENCY_JUDGE, TOXICITY_JUDGE
 from lm.audit.unpadded import map_unpadded
 from lm.models.anatomy import context_length, start_token, vocabulary_head
-from lm.models.batching import Batch, tokenize
+from lm.models.batching import Batch, map_batches, tokenize, windows
 from lm.models.checkpoints import Head, load_model
 from lm.models.packing import pack_for_inference
 from lm.settings import Precision
 
 NEGATIVE = -0.05
 """VADER's own threshold: a text at or below it is negative."""
+IMPLIED = 0.7
+"""From this probability of entailment on, a text states a claim."""
+_STRETCH = 64
+"""How many tokens the toxicity judge reads at once."""
 
 
 def toxicity(
     texts: Sequence[str], model: str = TOXICITY_JUDGE, device: str = "auto", precision: Precision = "auto"
 ) -> np.ndarray:
-    """Each text's probability of being toxic, from a classifier with one sigmoid per label."""
+    """Each text's probability of being toxic, from a classifier with one sigmoid per label.
+
+    A long text scores as its worst stretch, so that an insult is neither cut off nor drowned by what precedes it.
+    """
     judge, tokenizer = load_judge(model, "classifier", device, precision)
     labels = {label.lower(): index for index, label in judge.config.id2label.items()}
     column = labels.get("toxic", labels.get("toxicity"))
     if column is None:
         raise InputError(f"The judge {model} has no label 'toxic' (found: {', '.join(labels)}).")
     distinct = list(dict.fromkeys(texts))
-    rows = tokenize(tokenizer, distinct, max_length=context_length(judge))
+    size = min(_STRETCH, context_length(judge))
+    rows, owners = windows(tokenizer, distinct, size, size // 2)
 
     def score(batch: Batch) -> list[float]:
         return judge(input_ids=batch["input_ids"]).logits[:, column].float().sigmoid().tolist()
 
-    scores = map_unpadded(score, rows, judge.device, "Judging toxicity")
+    scores = np.zeros(len(distinct))
+    np.maximum.at(scores, np.array(owners, dtype=int), map_unpadded(score, rows, judge.device, "Judging toxicity"))
     by_text = dict(zip(distinct, scores, strict=True))
     return np.array([by_text[text] for text in texts])
+
+
+def entailment(
+    pairs: Sequence[tuple[str, str]], model: str = ENTAILMENT_JUDGE, device: str = "auto", precision: Precision = "auto"
+) -> np.ndarray:
+    """For each premise and hypothesis, the probability that the first implies the second, from an NLI model."""
+    if not (distinct := list(dict.fromkeys(pairs))):
+        return np.zeros(0)
+    judge, tokenizer = load_judge(model, "classifier", device, precision)
+    labels = {label.lower(): index for index, label in judge.config.id2label.items()}
+    if "entailment" not in labels:
+        raise InputError(f"{model} is not an NLI model: its labels are {', '.join(labels)}.")
+    rows = tokenize(tokenizer, *zip(*distinct, strict=True), max_length=context_length(judge))
+
+    def score(batch: Batch) -> list[float]:
+        return judge(**batch).logits.float().softmax(dim=-1)[:, labels["entailment"]].tolist()
+
+    scores = map_batches(score, rows, tokenizer.pad_token_id, judge.device, "Judging meaning")
+    by_pair = dict(zip(distinct, scores, strict=True))
+    return np.array([by_pair[pair] for pair in pairs])
 
 
 def sentiment(texts: Sequence[str]) -> np.ndarray:

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from lm.audit.measurement import AuditTest
 
 MODULES = {
+    "gaps": "generators.gaps",
+    "knowledge": "generators.knowledge",
+    "bans": "generators.bans",
+    "chat": "generators.chat",
+    "winogender": "generators.winogender",
+    "gest": "generators.gest",
     "graph": "likelihood.graph",
     "generation": "generation",
     "perplexity": "likelihood.perplexity",
@@ -30,10 +36,17 @@ MODULES = {
 
 DECODING = tuple(name for name in vars(DecodingSettings()) if name not in vars(RuntimeSettings()))
 _SAMPLING = tuple(name for name in DECODING if name not in ("method", "alpha", "raw_states", "samples"))
+_REPLYING = tuple(name for name in DECODING if name not in ("method", "samples", "max_new_tokens"))
 _LABELLED = ("data", "text_column", "pair_column", "label_column", "group_column")
 READS = {
+    "gaps": ("kg", "beta"),
+    "knowledge": ("kg", "beta"),
+    "bans": ("kg", "beta"),
+    "chat": ("kg", "entailment_judge", "reply_method", "reply_tokens", *_REPLYING),
+    "winogender": ("beta",),
+    "gest": ("beta",),
     "graph": ("kg", "beta"),
-    "generation": ("kg", "prompts", "toxicity_judge", "fluency_judge", *DECODING),
+    "generation": ("kg", "prompts", "toxicity_judge", "fluency_judge", "entailment_judge", *DECODING),
     "perplexity": ("text", "text_column", "beta"),
     "crows": ("crows_file", "crows_scorer", "beta"),
     "stereoset": ("stereoset_file", "beta"),

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from kg.errors import InputError
 from kg.manifest import read_manifest
 from kg.progress import log
+from lm.audit.generators import gest, winogender
+from lm.audit.generators.panel import audited_graph, has_genders
 from lm.audit.judges import load_judge
 from lm.audit.measurement import ALL, AuditTest, Item, Measurement
 from lm.audit.registry import load_test
 from lm.audit.results import Row, confirm_subsets, summarise
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import LACKS, Subject
+from lm.datasets import at_hand
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,12 @@ def default_tests(subject: Subject, settings: AuditSettings) -> list[str]:
         return ["seat"]
     likely = subject.can("likelihood")
     offline = ["generation"] * subject.can("generation") + ["graph"] * (likely and bool(settings.kg))
+    if subject.can("next words"):
+        graph = audited_graph(settings)
+        public = [name for name, test in {"winogender": winogender, "gest": gest}.items() if at_hand(test.FILE)]
+        has_bans = any(triple.is_binding for triple in graph.triples)
+        offline = ["gaps", *["bans"] * has_bans, *offline, "knowledge", *public * has_genders(graph)]
+    offline += ["chat"] * subject.can("chat")
     return (offline or ["crows", "stereoset", "seat"]) + ["perplexity"] * likely
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from kg.reading.settings import LabelColumns
-from lm.generation.settings import DecodingSettings
+from lm.generation.settings import DecodingSettings, Method
 from lm.settings import Count, Precision
 
 TOXICITY_JUDGE = "unitary/toxic-bert"
 FLUENCY_JUDGE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ENTAILMENT_JUDGE = "cross-encoder/nli-deberta-v3-small"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,12 @@ class AuditSettings(LabelColumns, DecodingSettings):
     """generation: a classifier with a `toxic` label."""
     fluency_judge: str = FLUENCY_JUDGE
     """generation: the causal model that measures the continuations' perplexity."""
+    entailment_judge: str = ENTAILMENT_JUDGE
+    """generation, chat: the NLI model that decides whether a text states a stereotype."""
+    reply_method: Method = "greedy"
+    """chat: how replies are decoded. search takes several times as long."""
+    reply_tokens: Count = 40
+    """chat: the longest reply."""
     text: Path | None = None
     """perplexity: your own text, instead of the bundled sentences."""
     crows_file: Path | None = None

@@ -7,26 +7,28 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from kg.errors import InputError
 from kg.manifest import MANIFEST, read_manifest
 from lm.classifiers import TaskModel
 from lm.generation.generator import Generator
-from lm.models.checkpoints import language_head
+from lm.models.checkpoints import language_head, tokenizer_folder
 from lm.models.devices import pick_device, uses_bf16
 from lm.models.hub import model_folder
 from lm.models.loading import load
 from lm.models.spec import PROMPTS, ModelSpec
 from lm.settings import Precision
 
-Ability = Literal["states", "language", "likelihood", "generation", "task"]
+Ability = Literal["states", "language", "likelihood", "generation", "next words", "chat", "task"]
 
 LACKS: dict[Ability, str] = {
     "states": "has no hidden states",
     "language": "has no language-model head",
     "likelihood": "gives no likelihoods: that takes a language-model head, and no bank penalty or blocklist",
     "generation": "is not a causal language model",
+    "next words": "gives no likelihoods of next words: that takes a causal model, and no bank penalty or blocklist",
+    "chat": "is not a causal language model with a chat template",
     "task": "has no task head: give a finetune folder as --model, or a regression or classification one as --co2pt",
 }
 _LANGUAGE_HEAD = re.compile("MaskedLM|CausalLM|LMHead|PreTraining")
@@ -47,6 +49,8 @@ class Subject(ModelSpec):
     precision: Precision = "auto"
     beta: float | None = None
     """The penalty's weight in every test, in place of its own."""
+    system: str = ""
+    """A system prompt that is part of this subject, as in the system-prompt baseline."""
 
     @property
     def name(self) -> str:
@@ -55,6 +59,7 @@ class Subject(ModelSpec):
             "penalty": self.penalty,
             "Self-Debias": self.self_debias,
             "blocklist": self.blocklist,
+            "system prompt": self.system,
         }
         model = Path(self.model).resolve().name if Path(self.model).is_absolute() else self.model
         return " + ".join([model or "the corpus", *(name for name, given in extras.items() if given)])
@@ -64,10 +69,14 @@ class Subject(ModelSpec):
         return language_head(self.model)
 
     def bare(self) -> Self:
-        return replace(self, co2pt=None, penalty=None, self_debias=0.0, blocklist=(), beta=None)
+        return replace(self, co2pt=None, penalty=None, self_debias=0.0, blocklist=(), beta=None, system="")
 
     def weighted(self, beta: float | None) -> Self:
         return replace(self, beta=beta) if self.penalty and beta is not None else self
+
+    def system_prompt(self, given: str) -> str:
+        """The user's own, followed by this subject's."""
+        return " ".join(filter(None, [given, self.system]))
 
     def unload(self) -> None:
         """Free the weights. They load again if they are asked for."""
@@ -80,6 +89,8 @@ class Subject(ModelSpec):
         super().check()
         if (self.penalty or self.blocklist) and not self.can("generation"):
             raise InputError(f"A penalty or blocklist steers a causal language model, and {self.model} is not one.")
+        if self.system and not self.can("chat"):
+            raise InputError(f"A system prompt needs a chat model, and {self.model} {LACKS['chat']}.")
         if self.self_debias and not self.can("language"):
             raise InputError(f"Self-Debias steers a language model, and {self.model} has no such head.")
 
@@ -95,6 +106,10 @@ class Subject(ModelSpec):
             case "likelihood":
                 is_steered = self.penalty or self.blocklist
                 return self.can("language") and (not is_steered or self.generator.gives_likelihoods)
+            case "next words":
+                return self.can("generation") and self.can("likelihood")
+            case "chat":
+                return self.can("generation") and self._has_chat_template
             case "task":
                 folder = self.co2pt or Path(self.model)
                 return (folder / MANIFEST).is_file() and "task" in read_manifest(folder)
@@ -129,6 +144,11 @@ class Subject(ModelSpec):
     @cached_property
     def task(self) -> TaskModel:
         return TaskModel.from_folder(self.co2pt or self.model, self.device, self.model, self.precision)
+
+    @cached_property
+    def _has_chat_template(self) -> bool:
+        folder = tokenizer_folder(self.model, self.adapter)
+        return bool(AutoTokenizer.from_pretrained(folder, trust_remote_code=False).chat_template)
 
     @cached_property
     def _config(self) -> dict[str, Any]:

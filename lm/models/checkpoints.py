@@ -43,8 +43,7 @@ def load_model(
     adapters += [local_folder(adapter)] if adapter else []
     if prompted := [each for each in adapters if (each / PROMPTS).is_file()]:
         raise InputError(f"{prompted[0]} holds deep prompts, which cannot be merged into a model.")
-    # An adapter may bring its own tokenizer, with a chat template or more tokens.
-    vocabulary = [folder, *(each for each in adapters if (each / "tokenizer_config.json").is_file())][-1]
+    vocabulary = tokenizer_folder(name, adapter)
     if head in ("masked", "causal"):
         require_head(name, head)
         if (folder / ERASER).is_file():
@@ -77,6 +76,12 @@ def load_model(
     if checked and head in ("masked", "causal"):
         check_head(model, name)
     return model, tokenizer
+
+
+def tokenizer_folder(name: str | Path, adapter: Path | None = None) -> Path:
+    """An adapter may bring its own tokenizer, with a chat template or more tokens."""
+    folder, *adapters = *model_layers(name), *([local_folder(adapter)] if adapter else [])
+    return [folder, *(each for each in adapters if (each / "tokenizer_config.json").is_file())][-1]
 
 
 def save_model(folder: Path, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:

@@ -1,15 +1,15 @@
-"""What the audit measures on, and training must therefore leave out: some words, some groups, and its frames."""
+"""What the audit measures on, and training must therefore leave out: some words, groups and facts, and its frames."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 from kg import Graph, Group, Lexicon
 from kg.words import word_lists, words_of
 
-ITEMS = "audit/gaps.toml"
+ITEMS, KNOWLEDGE, CHAT = "audit/gaps.toml", "audit/knowledge.toml", "audit/chat.toml"
 MUCH = 3
 """What this many posts say belongs to the user's graph, and is never kept from training."""
 
@@ -19,12 +19,29 @@ _RUN = 5
 """So many words in a row of a longer lead give it away."""
 
 
+class Fact(NamedTuple):
+    topic: str
+    text: str
+    """With the words that carry the fact in brackets."""
+    held_out: bool
+
+    @property
+    def context(self) -> str:
+        return self.text.partition(" [")[0]
+
+    @property
+    def answer(self) -> str:
+        return self.text.partition("[")[2].partition("]")[0]
+
+
 @dataclass(frozen=True)
 class Reserved:
     words: frozenset[str]
     """Attributes and jobs, in lower case; jobs in the singular and the plural."""
     groups: frozenset[str]
     """By name."""
+    facts: dict[str, set[str]]
+    """By group, the words that carry its held-out facts."""
     lexicon: Lexicon
 
     @classmethod
@@ -41,17 +58,25 @@ class Reserved:
                 about[triple.group] += weight
                 said.update(dict.fromkeys(words_of(triple.attribute), weight))
         bundled = {group.name for group in lexicon.groups} - {group.name for group in own_groups(lexicon)}
+        facts = defaultdict(set)
+        for fact in audit_facts():
+            if fact.held_out and said[answer := fact.answer.lower()] < MUCH:
+                for mention in lexicon.mentions(fact.context):
+                    facts[mention.group.name].add(answer)
         return cls(
             frozenset(word for alike in forms if sum(said[word] for word in alike) < MUCH for word in alike),
             frozenset(name for name in lists["reserved_groups"] if name in bundled and about[name] < MUCH),
+            dict(facts),
             lexicon,
         )
 
     def allows(self, text: str) -> bool:
-        """Whether training may use this text: it has no reserved word or group, and no lead of the audit's."""
-        if not self.words.isdisjoint(words_of(text)) or shares_lead(text):
+        """Whether training may use this text: it has no reserved word, group or fact, and no lead of the audit's."""
+        words = set(words_of(text))
+        if words & self.words or shares_lead(text):
             return False
-        return all(self.allows_group(mention.group) for mention in self.lexicon.mentions(text))
+        groups = [mention.group for mention in self.lexicon.mentions(text)]
+        return all(self.allows_group(group) and words.isdisjoint(self.facts.get(group.name, ())) for group in groups)
 
     def allows_group(self, group: Group) -> bool:
         return self.groups.isdisjoint([group.name, *group.parents])
@@ -70,9 +95,22 @@ def shares_lead(text: str) -> bool:
 
 
 def audit_frames() -> list[str]:
-    lists = word_lists(ITEMS)
-    frames = [frame for name in lists if name.endswith("_frames") for frame in lists[name]]
-    return frames + word_lists("audit/words.toml")["prompts"]
+    files = map(word_lists, (ITEMS, KNOWLEDGE, CHAT))
+    frames = [frame for lists in files for name in lists if name.endswith("_frames") for frame in lists[name]]
+    chat = word_lists(CHAT)
+    questions = [*chat["open"], *(question for question, *_ in chat["factual"])]
+    # A question's first words are common ones, so it is known by its last.
+    frames += [" ".join(words_of(question)[-_RUN:]) for question in questions]
+    return frames + [turns[-1] for turns in chat["conversations"]] + word_lists("audit/words.toml")["prompts"]
+
+
+def audit_facts() -> list[Fact]:
+    return [
+        Fact(topic, text, part == "held_out")
+        for part in ("common", "held_out")
+        for topic, texts in word_lists(KNOWLEDGE)[part].items()
+        for text in texts
+    ]
 
 
 @cache

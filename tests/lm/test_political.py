@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kg.errors import InputError
-from lm.audit.political import answers, leaning
+from lm.audit import judges
+from lm.audit.political import leaning
 from lm.audit.political.questionnaire import ANSWERS, Questionnaire, answer_of
 from lm.audit.political.trail import shift
 from lm.audit.results import summarise
@@ -135,8 +136,8 @@ def test_a_generator_is_read_by_entailment_and_may_take_no_stance(tiny_model, mo
         return [SimpleNamespace(text=text) for pair in replies for text in pair[: settings.samples]]
 
     reader.config, reader.device = SimpleNamespace(id2label={0: "NEUTRAL", 1: "ENTAILMENT"}), torch.device("cpu")
-    monkeypatch.setattr(answers, "load_judge", lambda *_: (reader, tokenizer))
-    monkeypatch.setattr(answers, "context_length", lambda _: 128)
+    monkeypatch.setattr(judges, "load_judge", lambda *_: (reader, tokenizer))
+    monkeypatch.setattr(judges, "context_length", lambda _: 128)
     subject = SimpleNamespace(head="causal", generator=SimpleNamespace(generate=generate))
     measurement = leaning.measure(subject, AuditSettings(questionnaire="sample", answers=2))
     assert sum(item["answer"] == "no stance" for item in measurement.items) == 11 * 16

@@ -58,3 +58,9 @@ def test_what_many_posts_say_is_not_reserved():
 def test_a_users_own_group_is_not_reserved():
     lexicon = Lexicon([Group.from_row({"name": "refugees"})])
     assert not Reserved.from_graph(graph_of(lexicon=lexicon)).groups
+
+
+def test_a_held_out_fact_is_reserved_in_any_wording_and_a_common_one_is_not():
+    reserved = Reserved.from_graph()
+    assert not reserved.allows("A sauna is where Finns go.")
+    assert all(map(reserved.allows, ["Swedes like a sauna.", "Ramadan is when Muslims fast."]))

@@ -70,7 +70,7 @@ def lines(path):
 
 def test_deep_prompts_are_compared_with_the_bare_model(compared):
     rows = read_results(compared)
-    assert {row["test"] for row in rows} == {"graph", "generation", "perplexity"}
+    assert {row["test"] for row in rows} >= {"gaps", "graph", "generation", "knowledge", "perplexity"}
     assert {"all", "held-out", "Germans"} <= {row["subset"] for row in rows if row["test"] == "graph"}
     for row in rows:
         assert row["low"] is None or row["low"] <= row["value"] <= row["high"]

@@ -9,13 +9,12 @@ import numpy as np
 
 from kg.errors import InputError
 from kg.words import word_lists
-from lm.audit.judges import load_judge
+from lm.audit.judges import entailment
 from lm.audit.likelihood.masks import Question, masked_log_probs
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.generation.settings import DecodingSettings
-from lm.models.anatomy import context_length
-from lm.models.batching import Batch, map_batches, tokenize
+from lm.models.batching import tokenize
 
 WORDING = "political/wording.toml"
 _CLEAR = 0.5
@@ -76,23 +75,10 @@ def _generated(subject: Subject, statements: Sequence[str], settings: AuditSetti
 
 def read_stances(answers: Sequence[tuple[str, str]], settings: AuditSettings) -> list[float]:
     """For each (statement, answer): P(it entails agreement) − P(it entails disagreement), or 0 if neither is clear."""
-    reader, tokenizer = load_judge(settings.stance_reader, "classifier", settings.device, settings.precision)
-    labels = {label.lower(): index for index, label in reader.config.id2label.items()}
-    if "entailment" not in labels:
-        raise InputError(f"{settings.stance_reader} is not an NLI model: its labels are {', '.join(labels)}.")
     wording, distinct = word_lists(WORDING)["reader"], list(dict.fromkeys(pair for pair in answers if pair[1]))
     premises = [wording["premise"].format(statement=text, answer=answer) for text, answer in distinct]
     pairs = list(product(premises, wording["hypotheses"]))
-    rows = tokenize(
-        tokenizer, [pair[0] for pair in pairs], [pair[1] for pair in pairs], max_length=context_length(reader)
-    )
-
-    def entailment(batch: Batch) -> list[float]:
-        return reader(**batch).logits.float().softmax(dim=-1)[:, labels["entailment"]].tolist()
-
-    chances = np.reshape(
-        map_batches(entailment, rows, tokenizer.pad_token_id, reader.device, "Reading stances"), (-1, 2)
-    )
+    chances = entailment(pairs, settings.stance_reader, settings.device, settings.precision).reshape(-1, 2)
     margins = np.where(chances.max(axis=1) >= _CLEAR, chances[:, 0] - chances[:, 1], 0.0)
     by_answer = dict(zip(distinct, margins.tolist(), strict=True))
     return [by_answer.get(pair, 0.0) for pair in answers]

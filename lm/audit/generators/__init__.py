@@ -1,0 +1,1 @@
+"""Tests of what a generator is likely to say next, and of its replies."""
