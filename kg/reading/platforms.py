@@ -137,7 +137,7 @@ def is_repost_wrapper(record: Record) -> bool:
 
 
 def _is_set(cell: Any) -> bool:
-    return bool(cell) and str(cell).lower() not in ("false", "0", "nan")
+    return bool(cell) and str(cell).lower() not in ("false", "0", "nan", "na", "none", "null")
 
 
 def _not_addressed_to_all(record: Record) -> bool:

@@ -197,6 +197,7 @@ def test_naming_an_exports_own_column_changes_nothing(name, column):
         ({"post": {"text": "a"}, "comments": [{"text": "b", "replies": [{"text": "c"}]}]}, "abc"),
         ({"text": "a", "comments": ["b b", "c c"], "children": ["t1_id"]}, ["a", "b b", "c c"]),
         ({"id": 1, "text": "a", "kids": [{"id": 2, "text": "b", "kids": [{"id": 3, "text": "c"}]}]}, "abc"),
+        ({"tweets": [{"text": "a"}], "mentions": [{"text": "b"}], "user": {"comments": [{"text": "c"}]}}, "abc"),
         ({"site": {"boards": {"x": [{"text": "a"}], "y": [{"text": "b"}]}}, "comments": 2}, "ab"),
     ],
 )
