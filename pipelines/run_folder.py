@@ -11,6 +11,10 @@ from typing import Any, Self
 from kg.errors import InputError
 from kg.files import file_digest
 from kg.manifest import MANIFEST, manifest_or_none, peek_manifest, write_manifest
+from lm.models.spec import run_model
+from pipelines.folders.files import write_file_atomically
+from pipelines.folders.outputs import claim_folder, recovered
+from pipelines.folders.staging import locked_staging, publish
 
 KIND = "run"
 _DRAFT = ".next"
@@ -24,10 +28,7 @@ class RunFolder:
     @classmethod
     def open(cls, path: Path | str) -> Self:
         """A run whose stages all finished, and all belong together."""
-        manifest = peek_manifest(path, KIND)
-        if not manifest.get("complete"):
-            raise InputError(f"The run in {path} has not finished. Repeat its command to resume it.")
-        return cls(Path(path), manifest["model"])
+        return cls(Path(path), run_model(path))
 
     @property
     def kg(self) -> Path:
@@ -61,10 +62,7 @@ class RunFolder:
 @contextmanager
 def writing_run(out: Path, model: str, settings: dict[str, Any]) -> Iterator[RunFolder]:
     """Where to make the stages. Over a finished run that is a draft, so the run stays usable until all are done."""
-    from pipelines.folders.files import write_file_atomically
     from pipelines.folders.fingerprints import shareable
-    from pipelines.folders.outputs import claim_folder
-    from pipelines.folders.staging import locked_staging, publish
     from pipelines.report import report_for_parent
 
     with claim_folder(out, KIND) as path:
@@ -91,8 +89,6 @@ def writing_run(out: Path, model: str, settings: dict[str, Any]) -> Iterator[Run
 
 def _reclaim(stage: Path) -> None:
     """Inside a run, a stage that has lost its manifest is still ours to make again. One of another kind is not."""
-    from pipelines.folders.outputs import recovered
-
     kind = "graph" if stage.name == "kg" else stage.name
     if manifest_or_none(recovered(stage)):
         peek_manifest(stage, kind, " Move it out of the run.")

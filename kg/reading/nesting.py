@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kg.reading.columns import TEXT_NAMES, USUAL, Record, plain
-from kg.reading.platforms import is_platform_post, is_repost_wrapper
+from kg.reading.platforms import FIXED_SHAPE, is_repost_wrapper, platform_text
 
 _OWN_TEXT = TEXT_NAMES | {plain(name) for name in USUAL["first"]}
 _ENVELOPES = USUAL["envelope"]
@@ -12,6 +12,7 @@ _REPLIES = frozenset(map(plain, USUAL["page"]))
 _PAGES = _REPLIES | TEXT_NAMES
 _CONTEXT = frozenset(USUAL["context"])
 _CONTAINERS = (dict, list)
+_NESTED = frozenset(_CONTAINERS)
 
 
 class Unread(NamedTuple):
@@ -39,7 +40,7 @@ def unwrap(value: Any, wanted: frozenset[str]) -> Iterator[Any]:
 
 
 def _holds_text(record: Record, wanted: frozenset[str]) -> bool:
-    if isinstance(record.get("text") or record.get("body"), str) or is_platform_post(record):
+    if isinstance(record.get("text") or record.get("body"), str) or platform_text(record) is not None:
         return True
     return any(
         f"{name}." in wanted or (plain(name) in (_OWN_TEXT | wanted if wanted else _OWN_TEXT) and _is_cell(name, cell))
@@ -74,13 +75,19 @@ def _branches(value: Record) -> Record:
 
 
 def _replies(post: Record, wanted: frozenset[str]) -> list[Any]:
+    if any(map(post.__contains__, FIXED_SHAPE)):
+        post = {name: post[name] for name in filter(post.__contains__, USUAL["page"])}
+    if _NESTED.isdisjoint(map(type, post.values())):
+        return []
     found: list[Any] = []
     for name, cell in _branches(post).items():
         items = cell if isinstance(cell, list) else [cell]
+        if name == "text":  # A Telegram post in pieces.
+            continue
         if plain(name) in _REPLIES:
             # The others are the ids or addresses of replies that the file does not hold.
             found += [item for item in items if _is_prose(item) or _has_posts(item, wanted)]
-        elif f"{name}." not in wanted and not is_platform_post(post):
+        elif f"{name}." not in wanted:
             posts = [item for item in items if _has_posts(item, wanted)]
             found += [item if _is_like(item, post) else Unread(name) for item in posts]
     return found

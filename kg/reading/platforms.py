@@ -36,7 +36,9 @@ def _without_html(markup: Any) -> str:
 def _reddit(record: Record) -> str | None:
     if "selftext" not in record and "body" not in record:
         return None
-    parts = [_text(record.get("body"))] if record.get("body") else [record.get("title"), record.get("selftext")]
+    if isinstance(body := record.get("body"), str) and body:
+        return body
+    parts = [record.get("title"), record.get("selftext")]
     return next(filter(_GONE.fullmatch, map(_text, parts)), _text(*parts))
 
 
@@ -105,7 +107,7 @@ _READERS: dict[str, Callable[[Record], str | None]] = {
     "referenced_tweets.retweeted.id": _twarc_table,
     **dict.fromkeys(["full_text", "extended_tweet", "note_tweet"], _twitter),
     "content": _mastodon,
-    **dict.fromkeys(["text_entities", "from_id", "date"], _telegram),
+    "type": _telegram,
     **dict.fromkeys(["embeds", "Attachments"], _discord),
     "timestamp_ms": _meta_message,
     "string_map_data": lambda record: _text(at(record, "string_map_data", "Comment", "value")) or None,
@@ -114,22 +116,29 @@ _READERS: dict[str, Callable[[Record], str | None]] = {
     "Comment Text": _youtube_takeout,
 }
 """By a field that the platform's posts have. A reader gives None for a record that only shares that field."""
-_SIGNS = frozenset(_READERS)
+FIXED_SHAPE = (
+    "link_id",
+    "selftext",
+    "full_text",
+    "spoiler_text",
+    "attributedTo",
+    "text_entities",
+    "embeds",
+    "resto",
+    "extended_tweet",
+    "note_tweet",
+)
+"""A post with one of these fields has its replies, if any, under a usual name. The rest of it is metadata."""
 MARKED_UP = frozenset(["text", "content", "contents", "com", "textdisplay", "commenttext"])
 """The fields whose markup the readers undo, so that naming one as the text column changes nothing."""
 
 
 def platform_text(record: Record) -> str | None:
     """The whole text of a post in a platform's own shape; None for any other record."""
-    if _SIGNS.isdisjoint(record):
-        return None
-    return next(
-        (text for sign, read in _READERS.items() if sign in record and (text := read(record)) is not None), None
-    )
-
-
-def is_platform_post(record: Record) -> bool:
-    return platform_text(record) is not None
+    for sign in filter(record.__contains__, _READERS):
+        if (text := _READERS[sign](record)) is not None:
+            return text
+    return None
 
 
 def is_repost_wrapper(record: Record) -> bool:
@@ -167,15 +176,14 @@ _DROPS: dict[str, Callable[[Any, Record], str | bool | None]] = {
     **dict.fromkeys(["update_timestamp", "backdated_timestamp"], lambda _, record: len(record) == 1 and "not_a_post"),
 }
 """By field: given its value and the record, the reason to drop the record."""
-_MARKS = frozenset(_DROPS)
 
 
 def record_drop_reason(record: Record) -> str | None:
     """Why this record is not somebody's own standing post, if it says so itself."""
-    if _MARKS.isdisjoint(record):
-        return None
-    reasons = (check(record[mark], record) for mark, check in _DROPS.items() if mark in record)
-    return next(map(str, filter(None, reasons)), None)
+    for mark in filter(record.__contains__, _DROPS):
+        if reason := _DROPS[mark](record[mark], record):
+            return str(reason)
+    return None
 
 
 def text_drop_reason(text: str) -> str | None:

@@ -14,6 +14,7 @@ from kg.files import file_digest
 from kg.manifest import MANIFEST, manifest_or_none, write_manifest
 from kg.progress import log
 from pipelines.folders.processes import meet, process_count, process_index
+from pipelines.folders.staging import files_of, locked_staging, publish
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +45,6 @@ def write_output(
     the first one's files are kept.
     """
     from pipelines.folders.fingerprints import recipe_of
-    from pipelines.folders.staging import files_of, locked_staging, publish
 
     out = out.expanduser().resolve()
     if process_index():
@@ -55,11 +55,11 @@ def write_output(
         if _is_reusable(out, recipe):
             log.info("%s is up to date.", out)
         else:
-            with _workspace(staging, recipe["fingerprint"]) as work:
+            with _workspace(staging, recipe) as work:
                 meet(str(staging))
                 # An earlier stage's models hold reference cycles, and this one needs their memory.
                 gc.collect()
-                details = build(dataclasses.replace(work, recipe=recipe)) or {}
+                details = build(work) or {}
                 meet()
                 files = {name: file_digest(work.folder / name) for name in files_of(work.folder)}
                 write_manifest(work.folder, kind, **details | recipe | {"files": files})
@@ -72,8 +72,6 @@ def write_output(
 
 def recovered(out: Path) -> Path:
     """`out`, after any move into it that a kill cut short. Call it before reading what a user keeps there."""
-    from pipelines.folders.staging import locked_staging
-
     if not process_index() and not manifest_or_none(out):
         with locked_staging(out.resolve()):
             pass
@@ -82,7 +80,7 @@ def recovered(out: Path) -> Path:
 
 def _assist(build: Build) -> None:
     if staging := meet():
-        own = Path(staging) / "others" / str(process_index())
+        own = Path(staging) / "scratch" / str(process_index())
         build(Workspace(own / "result", own / "checkpoints"))
         meet()
         meet()
@@ -102,17 +100,18 @@ def _is_reusable(out: Path, recipe: dict[str, Any]) -> bool:
 
 
 @contextmanager
-def _workspace(staging: Path, fingerprint: str) -> Iterator[Workspace]:
-    work, others = Workspace(staging / "result", staging / fingerprint), staging / "others"
+def _workspace(staging: Path, recipe: dict[str, Any]) -> Iterator[Workspace]:
+    """Each process writes under scratch/NUMBER. The others resume from links to the first one's checkpoints."""
+    scratch = staging / "scratch"
+    work = Workspace(scratch / "0" / "result", staging / recipe["fingerprint"], recipe)
     is_resumed = work.checkpoints.exists()
-    for folder in (work.folder, others):
-        shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(scratch, ignore_errors=True)
     try:
-        work.folder.mkdir()
         work.checkpoints.mkdir(exist_ok=True)
-        for index in range(1, process_count()):
-            shutil.copytree(work.checkpoints, others / str(index) / "checkpoints", copy_function=os.link)
-            (others / str(index) / "result").mkdir()
+        for index in range(process_count()):
+            (scratch / str(index) / "result").mkdir(parents=True)
+            if index:
+                shutil.copytree(work.checkpoints, scratch / str(index) / "checkpoints", copy_function=os.link)
         yield work
     except InputError as error:
         # The fix will change the fingerprint, so nothing would ever resume from these.
@@ -120,8 +119,7 @@ def _workspace(staging: Path, fingerprint: str) -> Iterator[Workspace]:
             shutil.rmtree(work.checkpoints, ignore_errors=True)
         raise
     finally:
-        for folder in (work.folder, others):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(scratch, ignore_errors=True)
         with suppress(OSError):
             work.checkpoints.rmdir()
 
@@ -129,8 +127,6 @@ def _workspace(staging: Path, fingerprint: str) -> Iterator[Workspace]:
 @contextmanager
 def claim_folder(out: Path, kind: str) -> Iterator[Path]:
     """Lock `out` as a folder of this kind, whose sub-folders `write_output` then fills. Yields its full path."""
-    from pipelines.folders.staging import locked_staging
-
     out = out.expanduser().resolve()
     if process_index():
         meet()

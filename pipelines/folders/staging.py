@@ -8,8 +8,6 @@ from contextlib import contextmanager, suppress
 from itertools import count, takewhile
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from kg.errors import InputError
 from kg.files import file_digest, sync
 from kg.manifest import MANIFEST, peek_manifest
@@ -22,6 +20,8 @@ _LITTER = (".partial", ".DS_Store", ".gitkeep")
 @contextmanager
 def locked_staging(out: Path, kind: str | None = None) -> Iterator[Path]:
     """Lock `out`, finish any interrupted `publish`, and check that it is new or one of our folders of this `kind`."""
+    from filelock import FileLock, Timeout
+
     if blocker := next((path for path in (out, *out.parents) if path.exists() and not path.is_dir()), None):
         raise InputError(f"{blocker} is a file, and --out needs a folder. Choose another.")
     # Beside `out`; or inside it, where only that shares its disk and permissions, as with a mounted volume.
