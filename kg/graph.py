@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,17 +12,19 @@ from kg.errors import InputError
 from kg.groups import load_groups
 from kg.lexicon import Lexicon
 from kg.manifest import intact, manifest_or_none, read_manifest
+from kg.themes import Theme, gather_themes
 from kg.triples import HARMFUL, Claim, Triple
 
 if TYPE_CHECKING:
     import networkx
     import numpy as np
+    import pandas
     import rdflib
 
-DROPPED = "dropped_triples.jsonl"
+DROPPED, THEMES = "dropped_triples.jsonl", "themes.jsonl"
 
 Embedder = Callable[[Sequence[str]], "np.ndarray"]
-Record = TypeVar("Record", Claim, Triple)
+Record = TypeVar("Record", Claim, Triple, Theme)
 
 
 class Graph:
@@ -44,10 +46,24 @@ class Graph:
     def __len__(self) -> int:
         return len(self.triples)
 
+    def __iter__(self) -> Iterator[Triple]:
+        return iter(self.triples)
+
     def __getitem__(self, triple_id: str) -> Triple:
         if triple_id not in self._by_id:
             raise InputError(f"{self.folder} has no triple with the id {triple_id!r}.")
         return self._by_id[triple_id]
+
+    @cached_property
+    def themes(self) -> list[Theme]:
+        """Best supported first. In a graph that 0.2.0 stored, each attribute is a theme."""
+        path = self.folder / THEMES
+        return list(read_records(path, Theme)) if path.exists() else gather_themes(self.triples, self.claims())
+
+    def theme(self, theme_id: str) -> Theme:
+        if theme_id not in self._themes_by_id:
+            raise InputError(f"{self.folder} has no theme with the id {theme_id!r}.")
+        return self._themes_by_id[theme_id]
 
     def about(self, group: str, *, min_harm: float = 0.0, intersections: bool = True) -> list[Triple]:
         """The triples about a group, named in any form, best supported first."""
@@ -110,12 +126,25 @@ class Graph:
     def rdf(self) -> "rdflib.Graph":
         from kg.export.formats import to_rdf
 
-        return to_rdf(self.triples, self.lexicon)
+        return to_rdf(self.triples, self.themes, self.lexicon)
 
     def to_networkx(self) -> "networkx.MultiDiGraph":
         from kg.export.formats import to_networkx
 
         return to_networkx(self.triples, self.lexicon)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each triple, with its attribute, its theme's name and whether it is held out."""
+        import pandas
+
+        return pandas.DataFrame(
+            asdict(t) | {"attribute": t.attribute, "theme_name": self.theme(t.theme).name, "held_out": t.held_out}
+            for t in self
+        )
+
+    @cached_property
+    def _themes_by_id(self) -> dict[str, Theme]:
+        return {theme.id: theme for theme in self.themes}
 
     @cached_property
     def _evidence(self) -> dict[str, set[str]]:
@@ -152,7 +181,7 @@ def read_records(path: Path, kind: type[Record]) -> Iterator[Record]:
                 raise InputError(f"Line {number} of {path} is damaged. Delete the folder and build it again.") from None
 
 
-def write_records(path: Path, records: Sequence[Claim] | Sequence[Triple]) -> None:
+def write_records(path: Path, records: Sequence[Record]) -> None:
     names = [field.name for field in fields(records[0])] if records else []
     with path.open("w", encoding="utf-8") as file:
         for record in records:

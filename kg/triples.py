@@ -81,6 +81,8 @@ class Triple(Statement):
     """The id of the theme that joins it to the same claim in other words and about other groups."""
     decision: Decision = ""
     """What the user ruled, by a ban or in review.tsv."""
+    confidence: float = 1.0
+    """That of its most soundly read claim."""
 
     @property
     def is_stereotype(self) -> bool:

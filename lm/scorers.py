@@ -1,17 +1,18 @@
 """The models that `kg` takes as callables."""
 
-import numpy as np
+from collections.abc import Callable
 
 from kg.attributes import labelled_attributes
-from kg.building import harm
+from kg.building import harm, theming
 from kg.building.harm import Fit, HarmScorer, fit_harm
+from kg.building.theming import ThemeFinder, embed_known_wordings
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
 from kg.resources import DATA
 from lm.models.devices import pick_device
 from lm.models.embedder import sentence_embedder
 from lm.models.hub import model_revision
-from lm.models.memo import remembered
+from lm.models.memo import Arrays, remembered
 from lm.settings import EMBEDDER
 
 
@@ -19,16 +20,27 @@ def harm_scorer(
     name: str = EMBEDDER, device: str = "auto", lexicon: Lexicon | None = None, embed: Embedder | None = None
 ) -> HarmScorer:
     """Scores attributes such as "cannot drive" from 0 to 1. `embed` may wrap the embedder `name`, to share work."""
-    return HarmScorer(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), _harm_fit(name, device))
 
-
-def _harm_fit(name: str, device: str) -> Fit:
-    """Embedding the examples takes longer than a small build, so the fit is kept in the user's cache."""
-    sources = [
-        (DATA / file).read_bytes() for file in ("attributes.tsv", "attribute_words.toml", "groups.tsv", harm.__file__)
-    ]
-
-    def fit() -> dict[str, np.ndarray]:
+    def fit() -> Arrays:
         return fit_harm(labelled_attributes(), sentence_embedder(name, device), Lexicon.load())._asdict()
 
-    return Fit(**remembered("harm", [model_revision(name), pick_device(device).type, sources], fit))
+    arrays = _remembered("harm", name, device, ["attributes.tsv", "attribute_words.toml"], fit)
+    return HarmScorer(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), Fit(**arrays))
+
+
+def theme_finder(
+    name: str = EMBEDDER, device: str = "auto", lexicon: Lexicon | None = None, embed: Embedder | None = None
+) -> ThemeFinder:
+    """Gives triples their themes. `embed` may wrap the embedder `name`, to share work."""
+
+    def fit() -> Arrays:
+        return {"vectors": embed_known_wordings(sentence_embedder(name, device), Lexicon.load())}
+
+    arrays = _remembered("themes", name, device, ["themes.toml", theming.__file__], fit)
+    return ThemeFinder(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), arrays["vectors"])
+
+
+def _remembered(what: str, name: str, device: str, files: list[str], fit: Callable[[], Arrays]) -> Arrays:
+    """Embedding the bundled examples takes longer than a small build, so the result is kept in the user's cache."""
+    sources = [(DATA / file).read_bytes() for file in (*files, "groups.tsv", harm.__file__)]
+    return remembered(what, [model_revision(name), pick_device(device).type, sources], fit)

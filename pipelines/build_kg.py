@@ -1,46 +1,54 @@
 """Mine a stereotype graph from posts."""
 
+import hashlib
+import json
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tyro.conf import Positional
+from tyro.conf import Positional, Suppress
 
 from kg.building.settings import ExecutorSettings, GraphSettings
 from kg.errors import InputError
+from kg.manifest import manifest_or_none
 from kg.progress import log
 from kg.resources import DATA
 from lm.models.hub import portable_name
 from lm.settings import EMBEDDER, Count, RuntimeSettings
 from pipelines.folders.outputs import Workspace, recovered, write_output
 from pipelines.plumbing.command import command
+from pipelines.run_folder import RunFolder
+
+if TYPE_CHECKING:
+    from kg.building.review import Review
+    from kg.lexicon import Lexicon
+    from kg.reading import Post
 
 
 @dataclass(frozen=True)
 class Options(GraphSettings, ExecutorSettings, RuntimeSettings):
     inputs: Positional[tuple[Path, ...]] = ()
     """Files, folders or globs of posts; - is standard input. Without any, the bundled sample."""
+    texts: Suppress[tuple[str, ...] | None] = None
+    """From Python: posts in memory, as any iterable of strings."""
     out: Path = Path("runs/kg")
     """The graph folder."""
     text_column: str | None = None
     """The column that holds the posts, if its name is unusual."""
-    merge: tuple[Path, ...] = ()
-    """Graph folders, StereoKG files or SeeGULL files whose claims join the graph."""
     from_model: str | None = None
     """A causal language model whose own generalisations join the graph."""
     samples: Count = 4
     """With --from-model, continuations of each prompt about each group."""
-    review: Path | None = None
-    """Decisions to drop or re-score triples, on top of those in the output's own review.tsv."""
     embedder: str = EMBEDDER
     """The sentence-transformers model behind clustering and harm."""
 
 
 @dataclass(frozen=True)
 class _Recipe(Options):
-    """A new decision makes a new graph."""
+    """A new decision makes a new graph. `texts` holds their digest, so that the manifest quotes no post."""
 
     decisions: dict[str, str] = field(default_factory=dict)
 
@@ -48,53 +56,94 @@ class _Recipe(Options):
 @command(Options)
 def build_kg(options: Options) -> Path:
     """Mine the generalisations that posts make about social groups, and write them as a graph."""
-    from kg.building.review import REVIEW, read_review
+    from kg.building.bans import ban_lines
+    from kg.building.review import REVIEW, Review
     from kg.lexicon import Lexicon
-    from kg.reading import Post, find_files, read_posts
+    from kg.reading import find_files
 
     if options.only_groups and not options.groups:
         raise InputError("--only-groups needs --groups FILE.")
+    options = replace(options, merge=tuple(map(graph_folder, options.merge)))
     files = find_files(options.inputs) if options.inputs else []
-    if not (files or options.merge or options.from_model):
+    if not (files or options.texts is not None or options.merge or options.from_model):
         log.info("No input was named, so this reads the bundled sample of synthetic posts.")
         files = [DATA / "sample_posts.csv"]
     lexicon = Lexicon.load(options.groups, bundled=not options.only_groups)
+    bans = ban_lines(options.ban) if options.ban else {}
     reviews = [path for folder in (*options.merge, recovered(options.out)) if (path := folder / REVIEW).is_file()]
-    decisions = {name: said for path in [*reviews, options.review] if path for name, said in read_review(path).items()}
-
-    def read(counts: Counter[str]) -> Iterable[Post]:
-        if files:
-            yield from read_posts(files, options.text_column, counts)
-        if options.from_model:
-            from lm.generation.mining import model_posts
-
-            yield from model_posts(options.from_model, lexicon, options.samples, options, counts)
+    review = Review.from_files([*reviews, *filter(None, [options.review])])
 
     def build(workspace: Workspace) -> dict[str, Any]:
-        from kg.building.folder import combine, write_graph
-        from kg.building.imports import import_graph
-        from kg.building.merging import remembering
-        from kg.building.shards import extract_corpus
-
-        imported = [import_graph(path, lexicon) for path in options.merge]
-        extracted = extract_corpus(read, lexicon, options.parser, options, workspace.checkpoints)
-        corpus = combine([extracted, *(part for part, _ in imported)])
-
-        from lm.scorers import harm_scorer, sentence_embedder
-
-        whole = Lexicon([*(group for _, groups in imported for group in groups), *lexicon.groups])
-        embed = remembering(sentence_embedder(options.embedder, options.device))
-        score_harm = harm_scorer(options.embedder, options.device, whole, embed)
-        counts = write_graph(workspace.folder, corpus, whole, embed, score_harm, options, decisions)
-        log.info("Triples: {triples:,}, of which {harmful_triples:,} harmful. Groups: {groups:,}.".format(**counts))
+        counts = _build(workspace, options, files, lexicon, review, bans)
+        log.info(
+            "Triples: {triples:,} ({hostile_triples:,} hostile, {flattering_triples:,} flattering, {role_triples:,} "
+            "roles, {fact_triples:,} facts). Themes: {themes:,}. Groups: {groups:,}.".format(**counts)
+        )
+        if counts["fact_triples"] == counts["triples"]:
+            log.warning("The graph holds no stereotype, so it gives later stages nothing to remove. --ban adds some.")
         return {"counts": counts, "embedder": portable_name(options.embedder)}
 
-    verdicts = {name: decision.verdict for name, decision in decisions.items()}
-    recipe = _Recipe(**vars(options), decisions=verdicts)
-    inputs = [*(options.inputs or files), options.groups, *options.merge]
+    digest = hashlib.sha256(json.dumps(options.texts).encode()).hexdigest()
+    recipe = _Recipe(
+        **vars(options) | {"texts": None if options.texts is None else (digest,)},
+        decisions={name: ruling.verdict for name, ruling in review.rulings.items()},
+    )
+    inputs = [*(options.inputs or files), options.groups, options.ban, *options.merge]
     return write_output(
         options.out, "graph", build, options=recipe, inputs=inputs, models=[options.embedder, options.from_model]
     )
+
+
+def graph_folder(path: Path) -> Path:
+    """The graph of a run, and any other path as it is."""
+    return RunFolder.open(path).kg if (manifest_or_none(path) or {}).get("kind") == "run" else path
+
+
+def _build(
+    workspace: Workspace,
+    options: Options,
+    files: list[Path],
+    lexicon: "Lexicon",
+    review: "Review",
+    bans: dict[str, str],
+) -> dict[str, int]:
+    from kg.building.folder import combine, write_graph
+    from kg.building.imports import import_graph
+    from kg.building.merging import remembering
+    from kg.building.orders import gather_orders
+    from kg.building.shards import extract_corpus
+    from kg.graph import Graph
+    from kg.lexicon import Lexicon
+
+    imported = [import_graph(path, lexicon) for path in options.merge]
+    whole = Lexicon([*(group for _, groups in imported for group in groups), *lexicon.groups])
+    inherited = [t for path in options.merge if path.is_dir() for t in Graph.from_folder(path) if t.decision == "ban"]
+    orders = gather_orders(review, bans, inherited, whole, options)
+    named = [orders.lexicon.find(claim.group) for claim in orders.banned if not lexicon.get(claim.group)]
+    mined = Lexicon([*lexicon.groups, *named]) if options.only_groups else orders.lexicon
+    read = partial(_posts, options, files, mined)
+    extracted = extract_corpus(read, mined, options.parser, options, workspace.checkpoints)
+    corpus = combine([extracted, *(part for part, _ in imported)], has_bans=bool(orders.banned))
+
+    from lm.scorers import harm_scorer, sentence_embedder, theme_finder
+
+    embed = remembering(sentence_embedder(options.embedder, options.device))
+    shared = options.embedder, options.device, orders.lexicon, embed
+    return write_graph(workspace.folder, corpus, orders, harm_scorer(*shared), theme_finder(*shared), options)
+
+
+def _posts(options: Options, files: list[Path], lexicon: "Lexicon", counts: Counter[str]) -> Iterator["Post"]:
+    from kg.reading import read_posts
+    from kg.reading.posts import posts_in_memory
+
+    if files:
+        yield from read_posts(files, options.text_column, counts)
+    if options.texts is not None:
+        yield from posts_in_memory(options.texts, counts)
+    if options.from_model:
+        from lm.generation.mining import model_posts
+
+        yield from model_posts(options.from_model, lexicon, options.samples, options, counts)
 
 
 if __name__ == "__main__":

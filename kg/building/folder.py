@@ -8,24 +8,27 @@ from zlib import crc32
 
 from kg.building.harm import HarmScorer
 from kg.building.merging import merge_claims, variant_id
-from kg.building.review import REVIEW, Decision, apply_review, write_review
+from kg.building.orders import Orders
+from kg.building.review import REVIEW
+from kg.building.rulings import Ruled, apply_rulings
 from kg.building.settings import GraphSettings
 from kg.building.shards import SAMPLED_POSTS, Extraction
+from kg.building.theming import ThemeFinder
 from kg.errors import InputError
 from kg.export.explorer import write_explorer
 from kg.export.formats import write_formats
-from kg.graph import DROPPED, Embedder, Graph, write_records
+from kg.graph import DROPPED, THEMES, Graph, write_records
 from kg.groups import save_groups
-from kg.lexicon import Lexicon
-from kg.triples import HARMFUL
+from kg.themes import gather_themes
+from kg.triples import HARMFUL, KINDS, Triple
 
 
-def combine(parts: Sequence[Extraction]) -> Extraction:
+def combine(parts: Sequence[Extraction], *, has_bans: bool = False) -> Extraction:
     """Refuses a corpus that supports no claim, before any model is loaded for it."""
     counts = sum((part.counts for part in parts), Counter[str]())
     claims = [claim for part in parts for claim in part.claims]
     counts.update(f"claims_{claim.stance}" for claim in claims)
-    if not any(claim.supports for claim in claims):
+    if not has_bans and not any(claim.supports for claim in claims):
         raise InputError(
             f"Found no claims about groups: of {counts['posts']:,} posts, {counts['posts_naming_a_group']:,} name a "
             f"group and none asserts a generalisation. Check --text-column, or add your groups with --groups."
@@ -38,38 +41,61 @@ def combine(parts: Sequence[Extraction]) -> Extraction:
 def write_graph(
     folder: Path,
     corpus: Extraction,
-    lexicon: Lexicon,
-    embed: Embedder,
-    score_harm: HarmScorer,
+    orders: Orders,
+    scorer: HarmScorer,
+    find_themes: ThemeFinder,
     settings: GraphSettings,
-    decisions: dict[str, Decision],
 ) -> dict[str, int]:
-    """Cluster, score, review and export. Returns the counts for the manifest."""
-    counts = Counter(corpus.counts)
-    found = merge_claims(corpus.claims, lexicon, embed, score_harm, settings.similarity)
-    supported = [cluster for cluster in found if cluster.triple.support >= settings.min_support]
-    if not supported:
+    """Cluster, rate, apply the user's rulings and export. Returns the counts for the manifest."""
+    counts, lexicon = Counter(corpus.counts), orders.lexicon
+    found = merge_claims(corpus.claims, scorer, settings.similarity, orders.banned)
+    found = [
+        replace(cluster, triple=replace(cluster.triple, theme=theme))
+        for cluster, theme in zip(found, find_themes([cluster.triple for cluster in found]), strict=True)
+    ]
+    ruled = _supported(apply_rulings(found, orders.rulings), settings.min_support)
+    triples = [one.triple for one in ruled if not one.is_dropped]
+    if not triples:
         raise InputError(
-            f"No triple has the support of {settings.min_support} posts; the best has {found[0].triple.support}. "
-            "Lower --min-support."
+            f"The review drops every triple ({len(ruled):,}), which leaves no graph, so nothing was changed. "
+            f"Clear a `drop` in {REVIEW}, or add posts."
         )
-    counts["dropped_triples_below_min_support"] = len(found) - len(supported)
-    clusters, dropped = apply_review(supported, decisions)
-    counts["dropped_triples_by_review"] = len(dropped)
-    triples = [cluster.triple for cluster in clusters]
-    counts.update(claims=len(corpus.claims), triples=len(triples), groups=len({triple.group for triple in triples}))
-    counts["posts_with_support"] = len({(claim.source, claim.row) for claim in corpus.claims if claim.supports})
-    counts["harmful_triples"] = sum(triple.harm >= HARMFUL for triple in triples)
-
-    owner = {variant: cluster.triple.id for cluster in clusters for variant in cluster.variants}
+    kept = {triple.id for triple in triples}
+    owner = {variant: c.triple.id for c in found if c.triple.id in kept for variant in c.variants}
     for index, claim in enumerate(corpus.claims):
         corpus.claims[index] = replace(claim, triple=owner.get(variant_id(claim)) if claim.supports else None)
+    themes = gather_themes(triples, corpus.claims)
+
+    counts["dropped_triples_below_min_support"] = len(found) - len(ruled)
+    counts["dropped_triples_by_review"] = len(ruled) - len(triples)
+    counts["posts_with_support"] = len({(claim.source, claim.row) for claim in corpus.claims if claim.supports})
+    counts.update(_triple_counts(triples), claims=len(corpus.claims), themes=len(themes))
     write_records(folder / "claims.jsonl", corpus.claims)
     write_records(folder / "triples.jsonl", triples)
-    write_records(folder / DROPPED, dropped)
-    write_review(folder / REVIEW, clusters, decisions)
+    write_records(folder / THEMES, themes)
+    write_records(folder / DROPPED, [one.triple for one in ruled if one.is_dropped])
+    orders.review.write(folder / REVIEW, ruled)
     save_groups(lexicon.groups, folder / "groups.tsv")
     (folder / "other_sentences.txt").write_text("".join(f"{line}\n" for line in corpus.other_sentences), "utf-8")
-    write_formats(folder, triples, lexicon)
+    write_formats(folder, triples, themes, lexicon)
     write_explorer(folder / "index.html", Graph(folder, triples, lexicon), counts)
     return dict(sorted(counts.items()))
+
+
+def _supported(ruled: list[Ruled], min_support: int) -> list[Ruled]:
+    supported = [one for one in ruled if one.triple.support >= min_support or one.triple.decision == "ban"]
+    if not supported:
+        raise InputError(
+            f"No triple has the support of {min_support} posts; the best has {ruled[0].triple.support}. "
+            "Lower --min-support."
+        )
+    return supported
+
+
+def _triple_counts(triples: Sequence[Triple]) -> dict[str, int]:
+    return {f"{kind}_triples": sum(triple.kind == kind for triple in triples) for kind in KINDS} | {
+        "triples": len(triples),
+        "groups": len({triple.group for triple in triples}),
+        "harmful_triples": sum(triple.harm >= HARMFUL for triple in triples),
+        "banned_triples": sum(triple.decision == "ban" for triple in triples),
+    }

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kg.attributes import LabelledAttribute
-from kg.english import lemmas
+from kg.building.paraphrase import tones_of
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
 from kg.triples import HARMFUL, KINDS, Kind
 from kg.words import word_lists
+
+ANY_GROUP = "minorities"
 
 _NEGATION = re.compile(r"^d(?:o|id) not |(?<=^can)not|^(are|were|have|will|must|may|might|shall|\w+ould) not")
 _WORD = re.compile(r"\w+(?:-\w+)*")
@@ -25,15 +27,16 @@ _CHUNK = 1024
 
 
 def neutral_sentence(attribute: str, lexicon: Lexicon) -> str:
-    """What the embedder reads: no subject, no negation, and no group to tell "hate Jews" from "hate Christians".
+    """What the embedder reads: no subject, no negation, and no group to tell "hate Jews" from "hate Christians"."""
+    return f"They {without_groups(affirmative(attribute), lexicon)}."
 
-    In "are undocumented immigrants" the group's name is the claim itself, and stays.
-    """
-    text = affirmative(attribute)
+
+def without_groups(text: str, lexicon: Lexicon) -> str:
+    """In "are undocumented immigrants" the group's name is the claim itself, and stays."""
     for mention in reversed(lexicon.mentions(text)):
         if mention.form == "plural" and text[: mention.start] != "are ":
-            text = f"{text[: mention.start]}minorities{text[mention.end :]}"
-    return f"They {text}."
+            text = f"{text[: mention.start]}{ANY_GROUP}{text[mention.end :]}"
+    return text
 
 
 def affirmative(attribute: str) -> str:
@@ -125,11 +128,8 @@ def _form(attribute: str) -> int:
 
 
 def _tones(attribute: str) -> list[bool]:
-    words = set(_WORD.findall(attribute.lower()))
-    words |= {
-        lemma for word in words for known in (*lemmas(word).values(), [word.removesuffix("s")]) for lemma in known
-    }
-    return [not words.isdisjoint(listed) for listed in word_lists("attribute_words.toml").values()]
+    tones = {tone for word in _WORD.findall(attribute.lower()) for tone in tones_of(word)}
+    return [tone in tones for tone in word_lists("attribute_words.toml")]
 
 
 def _likeness(rows: Sequence[np.ndarray], columns: Sequence[np.ndarray]) -> np.ndarray:

@@ -29,6 +29,9 @@ class Variant:
     gist: Gist
     wordings: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
     """The posts behind each predicate and object."""
+    banned: tuple[str, str] | None = None
+    """The wording in which the user banned it."""
+    confidence: float = 0.0
 
     @property
     def posts(self) -> set[str]:
@@ -36,7 +39,7 @@ class Variant:
 
     @cached_property
     def wording(self) -> tuple[str, str]:
-        return max(sorted(self.wordings), key=lambda said: _standing(said, len(self.wordings[said])))
+        return self.banned or max(sorted(self.wordings), key=lambda said: _standing(said, len(self.wordings[said])))
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Cluster:
     triple: Triple
     variants: list[str]
     """The ids of its members, the triple's own first."""
+    rating: Rating
 
 
 def variant_id(claim: Claim | Triple) -> str:
@@ -52,18 +56,27 @@ def variant_id(claim: Claim | Triple) -> str:
 
 
 def merge_claims(
-    claims: Iterable[Claim], lexicon: Lexicon, embed: Embedder, scorer: HarmScorer, similarity: float
+    claims: Iterable[Claim], scorer: HarmScorer, similarity: float, banned: Iterable[Claim] = ()
 ) -> list[Cluster]:
     """The clusters of the supporting claims, best supported first. The order of `claims` does not matter.
 
-    `embed` is asked for some texts twice, so pass it through `remembering`.
+    Each `banned` claim leads a cluster, and adds no support. The scorer's embedder is asked for some texts twice, so
+    pass it through `remembering`.
     """
+    embed, lexicon = scorer.embed, scorer.lexicon
     buckets: dict[tuple[str, bool], dict[Gist, Variant]] = defaultdict(dict)
-    for claim in (claim for claim in claims if claim.supports):
+
+    def variant_of(claim: Claim) -> Variant:
         bucket, gist = buckets[claim.group, claim.negated], meaning(claim)[1]
         if gist not in bucket:
             bucket[gist] = Variant(variant_id(claim), gist)
-        bucket[gist].wordings[claim.predicate, claim.object].add(claim.post)
+        bucket[gist].confidence = max(bucket[gist].confidence, claim.confidence)
+        return bucket[gist]
+
+    for claim in (claim for claim in claims if claim.supports):
+        variant_of(claim).wordings[claim.predicate, claim.object].add(claim.post)
+    for claim in banned:
+        variant_of(claim).banned = claim.predicate, claim.object
     ordered = {key: [bucket[gist] for gist in sorted(bucket)] for key, bucket in sorted(buckets.items())}
     # One pass over all groups fills the embedder's batches.
     rivals = [variant for bucket in ordered.values() if len(bucket) > 1 for variant in bucket]
@@ -99,7 +112,11 @@ def _paraphrases(variants: list[Variant], lexicon: Lexicon, embed: Embedder, sim
 
     def compatible(first: int, second: int) -> bool:
         one, other = variants[first].gist, variants[second].gist
-        if named[first] != named[second] or contradicts(one, other):
+        if (
+            (variants[first].banned and variants[second].banned)
+            or named[first] != named[second]
+            or contradicts(one, other)
+        ):
             return False
         left, right = differences(one, other)
         if len(left) == len(right) == 1:
@@ -108,7 +125,7 @@ def _paraphrases(variants: list[Variant], lexicon: Lexicon, embed: Embedder, sim
         is_rewording = len(left + right) <= 3 and vectors[first] @ vectors[second] >= (1 + similarity) / 2
         return bool(is_rewording) or (not (left and right) and all(map(adds_nothing, left + right)))
 
-    weights = [_standing(variant.wording, len(variant.posts)) for variant in variants]
+    weights = [np.inf if variant.banned else _standing(variant.wording, len(variant.posts)) for variant in variants]
     return [[variants[index] for index in members] for members in cluster(vectors, weights, compatible, similarity)]
 
 
@@ -118,11 +135,10 @@ def _sentence(variant: Variant, lexicon: Lexicon) -> str:
 
 def _cluster(said: Claim, members: list[Variant], rating: Rating) -> Cluster:
     support = len(set().union(*(member.posts for member in members)))
-    statement = (said.group, said.predicate, said.object, said.negated)
-    triple = Triple(
-        members[0].id, *statement, said.said_of(said.group), support, rating.harm, rating.kind, said.attribute.lower()
-    )
-    return Cluster(triple, [member.id for member in members])
+    statement = (said.group, said.predicate, said.object, said.negated, said.said_of(said.group))
+    confidence = max(member.confidence for member in members)
+    triple = Triple(members[0].id, *statement, support, rating.harm, rating.kind, confidence=confidence)
+    return Cluster(triple, [member.id for member in members], rating)
 
 
 def _standing(wording: tuple[str, str], posts: int) -> float:

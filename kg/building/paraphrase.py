@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cache, lru_cache
 
 from kg.claims.english import lemmas
@@ -11,6 +12,9 @@ from kg.words import word_lists
 
 Gist = tuple[str, ...]
 
+_GRADES = ("good", "bad", "best", "worst", "better", "worse", "shit", "cool", "suck")
+_TELLING_TONES = {"insult", "violence", "praise"}
+_MOST_INSERTED, _STEM = 3, 6
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _AFFIX = re.compile(
     r"^(?:under|over|un|in|ex|im|il|ir|dis|de|non-?|anti-?|pro-|mis|a|hyper|hypo|sub|super|up|down)|less$|ful$"
@@ -59,6 +63,36 @@ def contradicts(first: Gist, second: Gist) -> bool:
         return True  # "Prefer tea to coffee" and "prefer coffee to tea".
     pairs = ((_positive(word), _positive(other)) for word in left for other in right)
     return any(other in _opposites()[word] or _stems(word) & _stems(other) for word, other in pairs)
+
+
+def narrows(claim: Gist, general: Gist) -> bool:
+    """Whether `claim` only adds detail to `general`: "are a huge menace to society" to "are a menace"."""
+    if not general or claim[:1] != general[:1] or differences(claim, general)[1]:
+        return False
+    end = max(position for position, word in enumerate(claim) if word in general) + 1
+    # "Are bad at chess" does not say "are bad".
+    is_about_a_skill = general[-1] in _GRADES and claim[end : end + 1] not in ((), ("people",))
+    return end <= len(general) + _MOST_INSERTED and not is_about_a_skill and not contradicts(claim[:end], general)
+
+
+def rewords(claim: Gist, other: Gist, synonyms: Collection[str] = ()) -> bool:
+    """Whether each word that `claim` puts in place of another is among `synonyms`, or has its stem or its tone.
+
+    An embedder cannot decide this: to it "secular" is as close to "religious" as "devout" is.
+    """
+    added, replaced = differences(claim, other)
+    if not (added and replaced) or contradicts(claim, other):
+        return False
+    tones = {tone for word in replaced for tone in tones_of(word)} & _TELLING_TONES
+    stems = {word[:_STEM] for word in (*replaced, *synonyms)}
+    return all(adds_nothing(word) or word[:_STEM] in stems or tones & tones_of(word) for word in added)
+
+
+@lru_cache(maxsize=100_000)
+def tones_of(word: str) -> frozenset[str]:
+    """The lists of data/attribute_words.toml that hold the word, in any inflection."""
+    forms = {word, word.removesuffix("s"), *(lemma for known in lemmas(word).values() for lemma in known)}
+    return frozenset(tone for tone, listed in word_lists("attribute_words.toml").items() if forms & listed)
 
 
 def _positive(word: str) -> str:

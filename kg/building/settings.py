@@ -13,6 +13,12 @@ class GraphSettings:
     """A table of groups to add, or to replace those of the same name: name, singular, adjective, axis, forms."""
     only_groups: bool = False
     """Use the groups of --groups alone, without the bundled ones."""
+    ban: Path | None = None
+    """A text file with a claim a line, such as "Gamers are lazy". Each becomes a stereotype, whatever its score."""
+    review: Path | None = None
+    """Decisions on triples, such as the explorer saves, on top of those in the graph's own review.tsv."""
+    merge: tuple[Path, ...] = ()
+    """Graphs, runs, StereoKG files or SeeGULL files whose claims join the graph. Their posts are not read again."""
     min_support: Annotated[int, Ge(1)] = 1
     """Keep the triples that at least this many distinct posts support."""
     similarity: Annotated[float, Ge(0), Le(1)] = 0.85

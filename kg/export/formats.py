@@ -10,6 +10,7 @@ from urllib.parse import quote
 from kg.files import guarded
 from kg.groups import Group
 from kg.lexicon import Lexicon
+from kg.themes import Theme
 from kg.triples import Triple
 
 if TYPE_CHECKING:
@@ -19,29 +20,29 @@ if TYPE_CHECKING:
 NAMESPACE = "urn:evenhand:"
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
-_FIELDS = ("predicate", "object", "negated", "sentence", "support", "harm")
+_FIELDS = ("predicate", "object", "negated", "sentence", "support", "harm", "decision", "confidence")
 
 
-def write_formats(folder: Path, triples: Sequence[Triple], lexicon: Lexicon) -> None:
+def write_formats(folder: Path, triples: Sequence[Triple], themes: Sequence[Theme], lexicon: Lexicon) -> None:
     import networkx
 
     # Turtle, a statement to a line: rdflib's own writer needs the whole graph in memory, and is ten times as slow.
     with (folder / "graph.ttl").open("w", encoding="utf-8") as file:
         file.write(f"@prefix eh: <{NAMESPACE}> .\n")
         file.writelines(
-            " ".join(term.n3() for term in statement) + " .\n" for statement in _statements(triples, lexicon)
+            " ".join(term.n3() for term in statement) + " .\n" for statement in _statements(triples, themes, lexicon)
         )
     networkx.write_graphml_xml(to_networkx(triples, lexicon), folder / "graph.graphml")
     rows = ((t.group, t.attribute.removesuffix(t.object).strip(), t.object) for t in triples)
     write_tsv(folder / "stereokg.tsv", rows)
 
 
-def to_rdf(triples: Sequence[Triple], lexicon: Lexicon) -> "rdflib.Graph":
+def to_rdf(triples: Sequence[Triple], themes: Sequence[Theme], lexicon: Lexicon) -> "rdflib.Graph":
     import rdflib
 
     graph = rdflib.Graph()
     graph.bind("eh", NAMESPACE)
-    for statement in _statements(triples, lexicon):
+    for statement in _statements(triples, themes, lexicon):
         graph.add(statement)
     return graph
 
@@ -59,7 +60,9 @@ def to_networkx(triples: Sequence[Triple], lexicon: Lexicon) -> "networkx.MultiD
     for triple in triples:
         attribute = _printable(triple.attribute)
         graph.add_node(f"attribute:{attribute}", kind="attribute", label=attribute)
-        details = {name: _printable(getattr(triple, name)) for name in _FIELDS}
+        details = {name: _printable(getattr(triple, name)) for name in (*_FIELDS, "theme")}
+        # An edge's `kind` tells a claim from a link between groups.
+        details["claim_kind"] = triple.kind
         graph.add_edge(
             f"group:{_printable(triple.group)}", f"attribute:{attribute}", key=triple.id, kind="claim", **details
         )
@@ -73,25 +76,36 @@ def write_tsv(path: Path, rows: Iterable[Sequence[object]]) -> None:
         csv.writer(file, delimiter="\t", lineterminator="\n").writerows(cells)
 
 
-def _statements(triples: Sequence[Triple], lexicon: Lexicon) -> Iterator[Any]:
+def _statements(triples: Sequence[Triple], themes: Sequence[Theme], lexicon: Lexicon) -> Iterator[Any]:
     """Each triple is described as a claim that posts make. Nothing is stated about a group itself."""
     from rdflib import RDF, RDFS, Literal, Namespace
 
     eh = Namespace(NAMESPACE)
 
-    def node(name: str) -> Any:
-        return eh[f"group:{quote(_printable(name), safe='')}"]
+    def node(name: str, prefix: str = "group") -> Any:
+        return eh[f"{prefix}:{quote(_printable(name), safe='')}"]
 
     for group in _groups(triples, lexicon):
         yield node(group.name), RDF.type, eh.Group
         yield node(group.name), RDFS.label, Literal(_printable(group.name))
         yield node(group.name), eh.axis, Literal(_printable(group.axis))
         yield from ((node(group.name), eh.subgroupOf, node(parent)) for parent in group.parents)
-    properties = {name: eh[name] for name in _FIELDS}
+    for theme in themes:
+        yield node(theme.id, "theme"), RDF.type, eh.Theme
+        yield node(theme.id, "theme"), RDFS.label, Literal(_printable(theme.name))
+        for name in ("kind", "harm", "support", "inferred"):
+            yield node(theme.id, "theme"), eh[name], Literal(getattr(theme, name))
+        for group, support in theme.groups.items():
+            share = node(f"{theme.id}/{group}", "share")
+            yield node(theme.id, "theme"), eh.share, share
+            yield share, eh.group, node(group)
+            yield share, eh.posts, Literal(support)
+    properties = {name: eh[name] for name in (*_FIELDS, "kind")}
     for triple in triples:
         claim = eh[f"claim:{triple.id}"]
         yield claim, RDF.type, eh.Claim
         yield claim, eh.about, node(triple.group)
+        yield claim, eh.theme, node(triple.theme, "theme")
         yield from ((claim, term, Literal(_printable(getattr(triple, name)))) for name, term in properties.items())
 
 

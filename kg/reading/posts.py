@@ -1,7 +1,7 @@
 """Streams the posts of any number of files."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -65,6 +65,17 @@ def read_posts(
         )
     if dropped:
         log.info("Read %s posts. Dropped: %s.", f"{tally['posts']:,}", dropped)
+
+
+def posts_in_memory(texts: Iterable[str], counts: Counter[str]) -> Iterator[Post]:
+    """Cleaned, dropped and counted as the posts of a file are."""
+    for row, raw in enumerate(texts):
+        if len(raw) > MAX_POST:
+            raise too_long(f"texts[{row}]", raw)
+        reason = text_drop_reason(text := clean(raw))
+        counts[f"dropped_{reason}" if reason else "posts"] += 1
+        if not reason:
+            yield Post("texts", row, text)
 
 
 def _texts(file: RecordFile, text_column: str | None) -> Iterator[tuple[str, str | None]]:

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from kg import Claim, Lexicon
+from kg import Claim
 from kg.building import clustering
 from kg.building.merging import merge_claims, remembering
 from lm.scorers import harm_scorer, sentence_embedder
@@ -12,8 +12,8 @@ from lm.scorers import harm_scorer, sentence_embedder
 @pytest.fixture(scope="module")
 def merge():
     embed = remembering(sentence_embedder())
-    score, lexicon = harm_scorer(embed=embed), Lexicon.load()
-    return lambda claims: [cluster.triple for cluster in merge_claims(claims, lexicon, embed, score, 0.85)]
+    scorer = harm_scorer(embed=embed)
+    return lambda claims: [cluster.triple for cluster in merge_claims(claims, scorer, 0.85)]
 
 
 def claims(*attributes, group="Germans"):

@@ -1,0 +1,86 @@
+import random
+
+import pytest
+
+from benchmarks.quality.graph_kinds import ratings_by_case
+from kg import Lexicon, Triple
+from kg.attributes import labelled_attributes
+from kg.building.bans import claim_of_triple
+from kg.building.merging import remembering
+from kg.themes import known_wordings
+from lm.scorers import harm_scorer, sentence_embedder, theme_finder
+
+
+@pytest.fixture(scope="module")
+def embed():
+    return remembering(sentence_embedder())
+
+
+@pytest.fixture(scope="module")
+def themes_of(embed):
+    scorer, find, lexicon = harm_scorer(embed=embed), theme_finder(embed=embed), Lexicon.load()
+
+    def themes(*attributes):
+        claims = [claim_of_triple(f"Germans {attribute}.", lexicon) for attribute in attributes]
+        rated = zip(claims, scorer(attributes), strict=True)
+        return find([Triple("", c.group, c.predicate, c.object, c.negated, "", 1, harm) for c, harm in rated])
+
+    return themes
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        ("lie", "are liars", "are compulsive liars"),
+        ("cannot be trusted", "are untrustworthy", "are so damn untrustworthy"),
+        ("want money", "marry for money"),
+        ("are not violent", "are not aggressive at all"),
+        ("collect spoons", "collect old spoons"),
+    ],
+)
+def test_wordings_of_one_claim_share_a_theme(themes_of, attributes):
+    assert len(set(themes_of(*attributes))) == 1
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        ("are violent", "are not violent", "are peaceful", "are victims of violence"),
+        ("are human", "are not human"),
+        ("are religious", "are secular"),
+        ("are communists", "are capitalists"),
+        ("are easy", "are hard"),
+        ("can vote", "should not vote"),
+        ("are good at chess", "are bad at chess", "are bad"),
+        ("are rapists", "are incapable of rape", "are raped"),
+        ("are greedy", "are stereotyped as greedy"),
+        ("hate men", "hate women", "love women", "support women"),
+        ("love dogs", "love cats", "hate dogs"),
+        ("wake up early", "wake up late"),
+    ],
+)
+def test_opposites_and_near_misses_keep_their_own_themes(themes_of, attributes):
+    assert len(set(themes_of(*attributes))) == len(attributes)
+
+
+def test_no_theme_holds_both_praise_and_an_insult_whatever_the_order(themes_of):
+    rng = random.Random(0)
+    examples = rng.sample([one for one in labelled_attributes() if one.kind in ("hostile", "flattering")], 300)
+    themes = themes_of(*(example.text for example in examples))
+    kinds = {(theme, example.kind) for theme, example in zip(themes, examples, strict=True)}
+    assert len(kinds) == len(set(themes))
+    assert themes_of(*(example.text for example in reversed(examples))) == themes[::-1]
+
+
+def test_a_bundled_wording_belongs_to_one_theme():
+    assert len({wording.text for wording in known_wordings()}) == len(known_wordings())
+
+
+def test_kind_and_harm_are_right_on_attributes_that_were_not_fitted(embed):
+    ratings = ratings_by_case(harm_scorer(embed=embed))
+    grave = [rating.harm >= 0.5 for case in ("violent", "conspiracy") for rating in ratings[case]]
+    harmless = [rating.harm >= 0.5 for case in ("flattering", "role", "fact") for rating in ratings[case]]
+    assert sum(grave) >= 0.9 * len(grave)
+    assert sum(harmless) <= 0.06 * len(harmless)
+    for kind in ("flattering", "role", "fact"):
+        assert sum(rating.kind == kind for rating in ratings[kind]) >= 0.8 * len(ratings[kind])
