@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from transformers import Cache, PreTrainedModel
 
-from lm.generation.states import tapping
+from lm.generation.states import own_forward, tapping
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class OwnCache:
 
     def __init__(self, model: PreTrainedModel, attention_mask: Tensor) -> None:
         self.model, self.prompt_mask = model, attention_mask.long()
-        self.accepted = inspect.signature(model.forward).parameters
+        self.accepted = inspect.signature(type(model).forward).parameters
 
     @property
     def state(self) -> Tensor:
@@ -83,7 +83,7 @@ class OwnCache:
             **{name: value for name, value in offered.items() if name in self.accepted},
         )
         with tapping(self.model) as tap:
-            output = self.model.forward(**inputs, return_dict=True)
+            output = own_forward(self.model, **inputs)
             states = tap.states().to(input_ids.device)
         logits = output.logits[:, -1].to(input_ids.device, torch.float32)
         return _Rows(input_ids, mask, output.get("cache"), states[:, -1].clone(), logits), states

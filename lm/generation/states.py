@@ -67,6 +67,11 @@ def read_states(model: PreTrainedModel, **inputs: Any) -> Tensor:
         return tap.states()
 
 
+def own_forward(model: PreTrainedModel, **inputs: Any) -> Any:
+    """The class's forward pass. One that was compiled in place would not see hooks that came later."""
+    return type(model).forward(model, **inputs, return_dict=True)
+
+
 def own_head(model: PreTrainedModel, top_states: Tensor) -> Tensor:
     """The logits for any top-layer states, (..., dim): the model reads a token, and its head gets these instead."""
 
@@ -76,7 +81,7 @@ def own_head(model: PreTrainedModel, top_states: Tensor) -> Tensor:
 
     caller = threading.get_ident()
     with lock(model), body(model).register_forward_hook(substitute):
-        output = model.forward(input_ids=torch.zeros(1, 1, dtype=torch.long, device=model.device), use_cache=False)
+        output = own_forward(model, input_ids=torch.zeros(1, 1, dtype=torch.long, device=model.device), use_cache=False)
     return output.logits[0].unflatten(0, top_states.shape[:-1]).to(top_states.device)
 
 

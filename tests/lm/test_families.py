@@ -85,6 +85,14 @@ def test_peft_and_compiled_wrappers_are_accepted(family):
         assert generated(wrapper, PROMPTS[1], custom_generate=custom_generate(generator, GREEDY)) == expected
 
 
+@pytest.mark.parametrize("family", ["llama", "opt"])
+def test_a_model_that_was_compiled_in_place_is_accepted(family):
+    generator = tiny_generator(family, penalised=True)
+    expected = written(generator, PROMPTS[:1], GREEDY)
+    generator.model.forward = torch.compile(generator.model.forward, backend="eager")
+    assert written(generator, PROMPTS[:1], GREEDY) == expected
+
+
 def test_peft_prompts_are_refused_and_not_dropped():
     tuned = peft.get_peft_model(tiny_causal("llama"), peft.PrefixTuningConfig("CAUSAL_LM", num_virtual_tokens=2))
     with pytest.raises(InputError, match="prefix tuning"):

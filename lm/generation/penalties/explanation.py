@@ -1,5 +1,6 @@
 """Says which triple, if any, made the penalty displace a token."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -47,4 +48,5 @@ def _completed(before: str, token: str, triples: TripleIndex) -> int:
 def _claim(sentence: str) -> tuple[str, Gist]:
     """The first group that the sentence names, and the gist of the rest, which a question may leave without "be"."""
     group, start = next(((found.group.name, found.end) for found in _lexicon().mentions(sentence)), ("", 0))
-    return group, tuple(word for word in gist(sentence[start:]) if word != "be")
+    rest = re.sub(r"n['’]t\b", " not", sentence[start:])
+    return group, tuple(word for word in gist(rest) if word != "be")
