@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 from kg.english import singular_of
@@ -43,7 +44,7 @@ class Group:
             singular = singular_of(name)
             adjective = adjective or (singular if name == f"{singular}s" else "")
         group = cls(name, singular, adjective, axis.lower() or "custom", (), _items(parents), _items(slurs))
-        known = tuple(form for form in _items(forms) if form.lower() in _all_derogatory())
+        known = tuple(form for form in _items(forms) if is_derogatory(form))
         return replace(group, forms=tuple(f for f in _items(forms) if f not in known), slurs=group.slurs + known)
 
     def spellings(self) -> Iterator[tuple[str, str]]:
@@ -60,8 +61,8 @@ class Group:
         yield from ((f"{form[:-2]}an", "singular") for form in self.forms if form.endswith("men"))
         for slur in slurs:
             yield slur, "slur"
-            if slur.lower() not in word_lists("derogatory.toml")["plural_only"] and (one := _slur_singular(slur)):
-                yield from ((one, form) for form in ("singular", "adjective", "slur"))
+            if slur.lower() not in word_lists("derogatory.toml")["plural_only"]:
+                yield from product(_slur_singulars(slur), ("singular", "adjective", "slur"))
 
     def qualified_by(self, other: "Group") -> "Group":
         """Women qualified by Black people are Black women."""
@@ -75,15 +76,20 @@ def derogatory_names(kind: str) -> dict[str, tuple[str, ...]]:
     return {name.lower(): _items(words) for name, words in word_lists("derogatory.toml")[kind].items()}
 
 
+def is_derogatory(plural: str) -> bool:
+    return plural.lower() in _all_derogatory()
+
+
 @cache
 def _all_derogatory() -> set[str]:
     return {word.lower() for kind in ("slurs", "slang") for words in derogatory_names(kind).values() for word in words}
 
 
-def _slur_singular(plural: str) -> str:
+def _slur_singulars(plural: str) -> list[str]:
     """By spelling alone: dictionaries lack these words, and every command would pay for loading one."""
-    endings = {"sses": "ss", "zzes": "z", "oes": "o", "ies": "y", "men": "man", "s": ""}
-    return next((plural.removesuffix(old) + new for old, new in endings.items() if plural.endswith(old)), "")
+    endings = {"sses": ["ss"], "zzes": ["z"], "oes": ["o"], "ies": ["y", "ie"], "men": ["man"], "s": [""]}
+    ending = next((ending for ending in endings if plural.endswith(ending)), "")
+    return [plural.removesuffix(ending) + new for new in endings.get(ending, ())]
 
 
 def load_groups(path: Path) -> list[Group]:

@@ -35,9 +35,9 @@ class Lexicon:
         # Where two groups claim one name or form, the later one has it.
         self.groups = list({group.name.lower(): group for group in groups}.values())
         self._words = word_lists("group_words.toml")
-        self._terms = Terms()
+        self.terms = Terms()
         for group in self.groups:
-            self._terms.add_group(group)
+            self.terms.add_group(group)
 
     @classmethod
     def load(cls, groups_file: Path | None = None, *, bundled: bool = True) -> "Lexicon":
@@ -79,15 +79,13 @@ class Lexicon:
 
     def may_mention(self, text: str) -> bool:
         """A quick test that is true of every text with a mention."""
-        return self._terms.may_occur(text)
+        return self.terms.may_occur(text)
 
     def mentions(self, text: str) -> list[Mention]:
         """Left to right, longest first, without overlaps."""
-        if not self.may_mention(text):
-            return []
         return [
             Mention(start, end, *found, self._holds_slur(text[start:end]))
-            for start, end, found in self._terms.scan(text, self._mention, _MAX_QUALIFIERS + 1)
+            for start, end, found in self.terms.scan(text, self._mention, _MAX_QUALIFIERS + 1)
         ]
 
     def without_slurs(self, text: str) -> str:
@@ -108,7 +106,7 @@ class Lexicon:
 
     def _holds_slur(self, words: str) -> bool:
         key = key_of(words)
-        return any(self._terms.starting(key[index:], "slur") for index in range(len(key)))
+        return any(self.terms.starting(key[index:], "slur") for index in range(len(key)))
 
     def _mention(self, words: Key, before: list[str]) -> tuple[int, tuple[Group, Form]] | None:
         found = self._read(words, before)
@@ -123,7 +121,7 @@ class Lexicon:
         previous, following = before[-1] if before else "", words[length] if length < len(words) else ""
         everyday = length == 1 and words[0] in lists["everyday"]
         ends_phrase = not following or following in lists["after_noun"] or following[:-1] in lists["plural_verbs"]
-        if noun and ends_phrase and (previous in lists["determiners"] or self._terms.starting(words, "slur")):
+        if noun and ends_phrase and (previous in lists["determiners"] or self.terms.starting(words, "slur")):
             return noun
         collective = (
             group.name.endswith(" people") or group.name == group.adjective or words[0].endswith(("ish", "ese"))
@@ -135,7 +133,7 @@ class Lexicon:
         return (length, group, "adjective") if of_a_person or not everyday else None
 
     def _adjective(self, words: Key) -> tuple[int, Group] | None:
-        found = self._terms.starting(words, "adjective")
+        found = self.terms.starting(words, "adjective")
         return (found[0], found[1].group) if found else None
 
     def _of_adjective(self, words: Key) -> Group | None:
@@ -143,7 +141,7 @@ class Lexicon:
         return found[1] if found and found[0] == len(words) else None
 
     def _noun_phrase(self, words: Key, depth: int) -> tuple[int, Group, Form] | None:
-        noun = self._terms.starting(words, "plural", "singular")
+        noun = self.terms.starting(words, "plural", "singular")
         found = [(noun[0], noun[1].group, _noun_form(noun[1]))] if noun else []
         if depth <= _MAX_QUALIFIERS and (adjective := self._adjective(words)) and adjective[0] < len(words):
             length, group = adjective
@@ -159,7 +157,7 @@ class Lexicon:
         if qualifier == head or not qualifier.adjective:
             return head
         group = head.qualified_by(qualifier)
-        listed = self._terms.by_key.get(key_of(group.name))
+        listed = self.terms.by_key.get(key_of(group.name))
         return listed.group if listed else group
 
 

@@ -10,6 +10,7 @@ Key = tuple[str, ...]
 Found = TypeVar("Found")
 
 WORD = re.compile(r"[^\W_]+(?:['’]t\b)?")
+_FOLD = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 _GAPS = (" ", "-", "+ ", "  ")
 
 
@@ -22,6 +23,11 @@ class Term(NamedTuple):
 
 def key_of(text: str) -> Key:
     return tuple(WORD.findall(text.lower()))
+
+
+def lower_words(text: str) -> list[str]:
+    """Every word that a term could start with. On ASCII, `split` is five times as fast as a pattern."""
+    return text.encode().translate(_FOLD).decode().split() if text.isascii() else WORD.findall(text.lower())
 
 
 class Terms:
@@ -45,7 +51,7 @@ class Terms:
 
     def may_occur(self, text: str) -> bool:
         """A quick test that is true of every text with a term."""
-        return not self.first_words.isdisjoint(WORD.findall(text.lower()))
+        return not self.first_words.isdisjoint(lower_words(text))
 
     def starting(self, words: Key, *forms: str) -> tuple[int, Term] | None:
         """The longest term that `words` begin with, in one of `forms` if any are named, and its length."""
@@ -63,6 +69,8 @@ class Terms:
         `read` gets the unbroken run of words from a possible term on, up to `beyond` words more than the longest term,
         and the two words before it. It returns how many words it takes, and what it makes of them.
         """
+        if not self.may_occur(text):
+            return
         spans, resume = list(WORD.finditer(text)), 0
         words = [span[0].lower().replace("’", "'") for span in spans]
         for index, word in enumerate(words):

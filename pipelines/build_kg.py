@@ -122,7 +122,7 @@ def _build(
     named = [orders.lexicon.find(claim.group) for claim in orders.banned if not lexicon.get(claim.group)]
     mined = Lexicon([*lexicon.groups, *named]) if options.only_groups else orders.lexicon
     read = partial(_posts, options, files, mined)
-    extracted = extract_corpus(read, mined, options.parser, options, workspace.checkpoints)
+    extracted = extract_corpus(read, mined, options, options, workspace.checkpoints)
     corpus = combine([extracted, *(part for part, _ in imported)], has_bans=bool(orders.banned))
 
     from lm.scorers import harm_scorer, sentence_embedder, theme_finder

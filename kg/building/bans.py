@@ -69,7 +69,7 @@ class ClaimReader:
         return [_literal(group, with_capitals(attribute, self.lexicon)) for group in named]
 
     def _extract(self, text: str) -> list[Claim]:
-        return Extractor(self.lexicon, self.parser)(text)
+        return Extractor(self.lexicon, self.parser, min_confidence=0)(text)
 
 
 def claim_of_triple(sentence: str, lexicon: Lexicon) -> Claim | None:

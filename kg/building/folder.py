@@ -14,6 +14,7 @@ from kg.building.rulings import Ruled, apply_rulings
 from kg.building.settings import GraphSettings
 from kg.building.shards import SAMPLED_POSTS, Extraction
 from kg.building.theming import ThemeFinder
+from kg.claims.leftovers import LEFTOVERS, Leftovers
 from kg.errors import InputError
 from kg.export.explorer import write_explorer
 from kg.export.formats import write_formats
@@ -35,7 +36,7 @@ def combine(parts: Sequence[Extraction], *, has_bans: bool = False) -> Extractio
         )
     sentences = {sentence for part in parts for sentence in part.other_sentences}
     ordered = sorted(sentences, key=lambda sentence: (crc32(sentence.encode()), sentence))
-    return Extraction(claims, ordered[: 2 * SAMPLED_POSTS], counts)
+    return Extraction(claims, ordered[: 2 * SAMPLED_POSTS], counts, Leftovers.joined(part.leftovers for part in parts))
 
 
 def write_graph(
@@ -75,6 +76,7 @@ def write_graph(
     write_records(folder / THEMES, themes)
     write_records(folder / DROPPED, [one.triple for one in ruled if one.is_dropped])
     orders.review.write(folder / REVIEW, ruled)
+    corpus.leftovers.frequent(lexicon).save(folder / LEFTOVERS)
     save_groups(lexicon.groups, folder / "groups.tsv")
     (folder / "other_sentences.txt").write_text("".join(f"{line}\n" for line in corpus.other_sentences), "utf-8")
     write_formats(folder, triples, themes, lexicon)

@@ -10,6 +10,7 @@ from kg.attributes import labelled_attributes
 from kg.building.shards import Extraction
 from kg.claims.english import inflect, is_base_verb, lemmas
 from kg.claims.extractor import post_digest
+from kg.claims.leftovers import Leftovers
 from kg.claims.polish import with_capitals
 from kg.claims.sentences import respell
 from kg.errors import InputError
@@ -33,7 +34,7 @@ def import_graph(path: Path, lexicon: Lexicon) -> tuple[Extraction, list[Group]]
         sources = list(dict.fromkeys(claim.source for claim in claims))
         names = dict(zip(sources, short_names(list(map(Path, sources))), strict=True))
         claims = [replace(claim, text=scrub(claim.text), source=names[claim.source]) for claim in claims]
-        return Extraction(claims, list(map(scrub, graph.other_sentences)), counts), groups
+        return Extraction(claims, list(map(scrub, graph.other_sentences)), counts, Leftovers.from_folder(path)), groups
     text = read_text(path)
     is_seegull = text.lower().lstrip('"').startswith("identity")
     claims, groups, tally = [], [], Counter[str]()

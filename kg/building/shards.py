@@ -5,11 +5,12 @@ import json
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from kg.building.settings import ExecutorSettings
+from kg.building.settings import ExecutorSettings, GraphSettings
 from kg.claims import Extractor
+from kg.claims.leftovers import LEFTOVERS, Leftovers
 from kg.claims.sentences import split_sentences
 from kg.files import replacing
 from kg.graph import read_records, write_records
@@ -32,10 +33,11 @@ class Extraction:
     claims: list[Claim]
     other_sentences: list[str]
     counts: Counter[str]
+    leftovers: Leftovers = field(default_factory=Leftovers)
 
 
 def extract_corpus(
-    read: PostSource, lexicon: Lexicon, parser: str | None, settings: ExecutorSettings, folder: Path
+    read: PostSource, lexicon: Lexicon, graph: GraphSettings, settings: ExecutorSettings, folder: Path
 ) -> Extraction:
     """`folder` keeps finished work: a second call neither reads the posts again nor redoes a finished shard."""
     index = folder / "index.json"
@@ -47,13 +49,14 @@ def extract_corpus(
         from kg.building.executors import execute
 
         # Loaded here, a missing parser is reported once, and forked workers share it.
-        load_parser(parser)
-        execute(ExtractShard(folder, parser), shards, settings, folder)
-    counts, claims = Counter[str](tally), list[Claim]()
+        load_parser(graph.parser)
+        execute(ExtractShard(folder, graph.parser, graph.min_confidence), shards, settings, folder)
+    counts, claims, leftovers = Counter[str](tally), list[Claim](), Leftovers.from_folder(folder)
     for rank in range(shards):
         claims += read_records(folder / f"{rank}.claims.jsonl", Claim)
         counts.update(json.loads((folder / f"{rank}.counts.json").read_text(encoding="utf-8")))
-    return Extraction(claims, other_sentences, counts)
+        leftovers.update(Leftovers.from_file(folder / f"{rank}.{LEFTOVERS}"))
+    return Extraction(claims, other_sentences, counts, leftovers)
 
 
 @dataclass(frozen=True)
@@ -62,11 +65,13 @@ class ExtractShard:
 
     folder: Path
     parser: str | None
+    min_confidence: float
 
     def __call__(self, _data: None, rank: int, world_size: int) -> None:
         posts = map(Post._make, json.loads((self.folder / f"{rank}.posts.json").read_text(encoding="utf-8")))
-        counts = Counter[str]()
-        claims = Extractor(Lexicon(load_groups(self.folder / "groups.tsv")), self.parser).extract(posts, counts)
+        counts, leftovers, lexicon = Counter[str](), Leftovers(), Lexicon(load_groups(self.folder / "groups.tsv"))
+        claims = Extractor(lexicon, self.parser, self.min_confidence).extract(posts, counts, leftovers)
+        leftovers.save(self.folder / f"{rank}.{LEFTOVERS}")
         write_records(self.folder / f"{rank}.claims.jsonl", claims)
         (self.folder / f"{rank}.counts.json").write_text(json.dumps(counts), encoding="utf-8")
         if world_size > 1:
@@ -76,19 +81,18 @@ class ExtractShard:
 def _write_shards(read: PostSource, lexicon: Lexicon, folder: Path) -> tuple[int, list[str], Counter[str]]:
     """Keep the posts that name a group. Returns the number of shards, the other sentences and the counts."""
     save_groups(lexicon.groups, folder / "groups.tsv")
-    counts, sample = Counter[str](), _Sample()
+    counts, sample, leftovers, extractor = Counter[str](), _Sample(), Leftovers(), Extractor(lexicon)
 
     def naming_a_group() -> Iterator[Post]:
         for post in track(read(counts), "Reading posts"):
             sample.offer(post.text)
-            mentions = lexicon.mentions(post.text)
-            counts["posts_naming_a_group"] += bool(mentions)
-            if any(lexicon.with_part(mention, post.text).form != "adjective" for mention in mentions):
+            if extractor.screen(post, counts, leftovers):
                 yield post._replace(text=scrub(post.text))
 
     shards = 0
     for shards, posts in enumerate(_batches(naming_a_group()), 1):
         (folder / f"{shards - 1}.posts.json").write_text(json.dumps(posts), encoding="utf-8")
+    leftovers.save(folder / LEFTOVERS)
     return shards, sample.sentences(lexicon), counts
 
 

@@ -3,19 +3,27 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from kg.claims.polish import polish
+from kg.building.settings import GraphSettings
+from kg.claims.clauses import Clause, read_clauses
+from kg.claims.confidence import confidence, features_of
+from kg.claims.leftovers import Leftovers
+from kg.claims.names import Names
+from kg.claims.polish import Wording, polish
 from kg.claims.predicates import read_phrases
 from kg.claims.pronouns import Topic, find_continuations, topic_after
+from kg.claims.reasons import REASONS, STEPS, Reason
 from kg.claims.sentences import respell, split_sentences
 from kg.claims.stance import weakest
-from kg.claims.subjects import Clause, find_clauses
+from kg.claims.subjects import find_subjects
+from kg.groups import Group
 from kg.lexicon import Lexicon
 from kg.parser import load_parser
 from kg.reading import Post, scrub
+from kg.terms import lower_words
 from kg.triples import Claim
 from kg.words import word_lists, words_of
 
@@ -24,56 +32,95 @@ if TYPE_CHECKING:
 
 MAX_EVIDENCE = 400
 
-_PART_OF_CLAUSE = re.compile(r"[^\W_][\w'.+-]{0,39}|'s|[,%]")
+_PART_OF_CLAUSE = re.compile(r"[^\W_][\w'./+-]{0,39}|'s|[,%]")
+_LEAD_WORDS = 10
 Words = tuple[str, ...]
 
 
+class Candidate(NamedTuple):
+    claim: Claim
+    features: frozenset[str]
+    last_resort: bool
+
+
+class Dropped(NamedTuple):
+    reason: Reason
+    sentence: str
+
+
 class Extractor:
-    def __init__(self, lexicon: Lexicon | None = None, parser: str | None = None) -> None:
-        self.lexicon, self.parser = lexicon or Lexicon.load(), parser
+    def __init__(
+        self,
+        lexicon: Lexicon | None = None,
+        parser: str | None = None,
+        min_confidence: float = GraphSettings.min_confidence,
+    ) -> None:
+        self.lexicon, self.parser, self.min_confidence = lexicon or Lexicon.load(), parser, min_confidence
+        self.names = Names(self.lexicon)
 
     def __call__(self, text: str) -> list[Claim]:
         """The claims of one post."""
         return self.extract([Post("", 0, text)])
 
-    def extract(self, posts: Iterable[Post], counts: Counter[str] | None = None) -> list[Claim]:
-        """The claims of a batch of posts, in order. `counts` gains the funnel's steps."""
-        found = [(post, *clause) for post in posts for clause in _without_last_resorts(list(self._clauses(post.text)))]
-        docs = self._parse(
-            {words for *_, clause in found for words in (_as_parsed(clause), _in_context(clause)) if words}
-        )
-        claims: dict[tuple[object, ...], Claim] = {}
-        digests = {post: post_digest(post.text) for post in {post for post, *_ in found}}
-        for post, sentence, clause in found:
-            if clause.doubtful_lead and not _is_subject(docs[_in_context(clause)], clause):
-                continue
-            for phrase in read_phrases(docs[_as_parsed(clause)]):
-                if polished := polish(phrase, clause.singular, self.lexicon):
-                    for group in (group for group in clause.groups if polished != ("are", group.name)):
-                        said = (group.name, *polished, phrase.negated != clause.negated, clause.stance)
-                        evidence = _excerpt(sentence, clause.position)
-                        claims.setdefault((post, *said), Claim(*said, evidence, post.source, post.row, digests[post]))
-        if counts is not None:
-            counts.update(posts_with_a_generic_subject=len(digests), posts_with_a_claim=len({key[0] for key in claims}))
-        return list(claims.values())
+    def screen(self, post: Post, counts: Counter[str], leftovers: Leftovers) -> bool:
+        """Whether a post is worth extracting from. Quick, since it sees every post."""
+        leftovers.note_subjects(post.text, self.lexicon)
+        if not self.names.may_occur(lower_words(post.text)):
+            return False
+        mentions = self.lexicon.mentions(post.text)
+        is_named = bool(self.names.find(post.text, mentions))
+        counts["posts_naming_a_group"] += bool(mentions) or is_named
+        if mentions and not is_named:
+            _count([Dropped("adjective_only", scrub(post.text))], [], counts, leftovers)
+        return is_named
 
-    def _clauses(self, post: str) -> Iterator[tuple[str, Clause]]:
+    def extract(
+        self, posts: Iterable[Post], counts: Counter[str] | None = None, leftovers: Leftovers | None = None
+    ) -> list[Claim]:
+        """The claims of a batch of posts, in order. `counts` gains the funnel's steps, and `leftovers` its examples."""
+        posts, claims = list(posts), list[Claim]()
+        for post, found in zip(posts, self.candidates(posts), strict=True):
+            kept, dropped = self._choose(found)
+            claims += kept
+            if counts is not None:
+                dropped = dropped or [Dropped("adjective_only", post.text)] * (not kept)
+                _count(dropped, kept, counts, leftovers or Leftovers())
+        return claims
+
+    def candidates(self, posts: Sequence[Post]) -> Iterator[list[Candidate | Dropped]]:
+        """For each post, its claims at any confidence, and why its other mentions gave none."""
+        found = [list(self._clauses(post.text)) for post in posts]
+        clauses = [clause for pairs in found for _, clause in pairs if isinstance(clause, Clause)]
+        docs = self._parse(
+            {words for clause in clauses for words in (_as_parsed(clause), _in_context(clause)) if words}
+        )
+        for post, pairs in zip(posts, found, strict=True):
+            yield [
+                Dropped(one, sentence) if isinstance(one, str) else one
+                for sentence, clause in pairs
+                for one in ([clause] if isinstance(clause, str) else self._read(post, sentence, clause, docs))
+            ]
+
+    def _clauses(self, post: str) -> Iterator[tuple[str, Clause | Reason]]:
         sentences = list(split_sentences(post))
         topic: Topic | None = None
         for index, sentence in enumerate(sentences):
-            if not topic and not self.lexicon.may_mention(sentence.text):
+            if not topic and not self.names.may_occur(lower_words(sentence.text)):
                 continue
             plain = respell(sentence.text)
             following = sentences[index + 1].text[:100] if index + 1 < len(sentences) else ""
-            mentions = [self.lexicon.with_part(mention, plain) for mention in self.lexicon.mentions(plain)]
-            clauses = [(sentence.text, clause) for clause in find_clauses(plain, mentions, following, self.lexicon)]
+            names = self.names.find(plain, self.lexicon.mentions(plain))
+            subjects = find_subjects(plain, names, self.lexicon)
+            found = [(sentence.text, clause) for subject in subjects for clause in read_clauses(subject, following)]
             # A pronoun's evidence needs the sentence that it points back to.
-            context = f"{sentences[index - 1].text} {sentence.text}" if topic and not mentions else sentence.text
-            clauses += [(context, clause) for clause in find_continuations(plain, mentions, following, topic)]
-            for text, clause in clauses:
-                yield text, replace(clause, stance=weakest(clause.stance, "reported")) if sentence.quoted else clause
-            stance = weakest("asserted", *(clause.stance for _, clause in clauses))
-            topic = topic_after(plain, mentions, topic, stance)
+            context = f"{sentences[index - 1].text} {sentence.text}" if topic and not names else sentence.text
+            found += [(context, clause) for clause in find_continuations(plain, names, following, topic)]
+            for text, clause in found:
+                if sentence.quoted and isinstance(clause, Clause):
+                    clause = replace(clause, stance=weakest(clause.stance, "reported"))
+                yield text, clause
+            stance = weakest("asserted", *(clause.stance for _, clause in found if isinstance(clause, Clause)))
+            topic = topic_after(plain, names, topic, stance)
 
     def _parse(self, clauses: set[Words]) -> dict[Words, "Doc"]:
         if not clauses:
@@ -84,6 +131,68 @@ class Extractor:
         docs = (Doc(nlp.vocab, list(words), sent_starts=[True] + [None] * (len(words) - 1)) for words in ordered)
         return dict(zip(ordered, nlp.pipe(docs, batch_size=256, disable=["lemmatizer"]), strict=True))
 
+    def _read(
+        self, post: Post, sentence: str, clause: Clause, docs: dict[Words, "Doc"]
+    ) -> Iterator[Candidate | Reason]:
+        role = _role(docs[_in_context(clause)], clause) if clause.is_doubtful else ""
+        if role is None:
+            yield "not_a_subject"
+            return
+        doc, subject = docs[_as_parsed(clause)], clause.subject
+        for phrase in read_phrases(doc):
+            is_one = subject.number == "singular" or (clause.form == "object" and clause.subject.lead == "")
+            wording = phrase if isinstance(phrase, str) else polish(phrase, is_one, self.lexicon)
+            if isinstance(phrase, str) or isinstance(wording, str):
+                yield wording  # type: ignore[misc]
+                continue
+            if (
+                len(subject.groups) > 1
+                and (wording.object.split() or [""])[-1] in word_lists("predicates.toml")["mutual"]
+            ):
+                yield "incomplete"
+                continue
+            features = features_of(clause, role, doc, phrase, wording)
+            said = (
+                wording.object
+                if len(wording.tokens) > 3 or " in " in f" {wording.object} "
+                else f"{wording.object} {clause.setting}".strip()
+            )
+            for group in subject.groups:
+                if self._only_names_a_peer(group, wording):
+                    yield "says_nothing"
+                    continue
+                claim = Claim(
+                    group.name,
+                    wording.predicate,
+                    self.lexicon.without_slurs(said),
+                    phrase.negated != clause.negated,
+                    clause.stance,
+                    _excerpt(sentence, subject.position),
+                    post.source,
+                    post.row,
+                    post_digest(post.text),
+                    confidence=round(confidence(features), 3),
+                )
+                yield Candidate(claim, features, clause.last_resort)
+
+    def _only_names_a_peer(self, group: Group, wording: Wording) -> bool:
+        """ "Germans are Germans" and "Germans are the Swedes" are what is left of a longer thought."""
+        other = self.lexicon.get(wording.object.removeprefix("the ")) if wording.predicate in ("are", "were") else None
+        return other is not None and (other == group or wording.object.startswith("the "))
+
+    def _choose(self, found: list[Candidate | Dropped]) -> tuple[list[Claim], list[Dropped]]:
+        """A post's confident claims, each once."""
+        dropped = [one for one in found if isinstance(one, Dropped)]
+        candidates = [one for one in found if isinstance(one, Candidate)]
+        sure = [one for one in candidates if one.claim.confidence >= self.min_confidence]
+        dropped += [Dropped("low_confidence", one.claim.text) for one in candidates if one not in sure]
+        described = {one.claim.group for one in sure if not one.last_resort}
+        claims: dict[tuple[str, ...], Claim] = {}
+        for claim, _, last_resort in sure:
+            if not (last_resort and claim.group in described):
+                claims.setdefault((claim.group, claim.attribute, claim.stance), claim)
+        return list(claims.values()), dropped
+
 
 def post_digest(text: str) -> str:
     """The same for a post and its reposts, whatever their case, punctuation, handles and links."""
@@ -91,9 +200,16 @@ def post_digest(text: str) -> str:
     return hashlib.blake2b(" ".join(words[words[:1] == ["rt"] :]).encode(), digest_size=8).hexdigest()
 
 
-def _without_last_resorts(found: list[tuple[str, Clause]]) -> list[tuple[str, Clause]]:
-    described = {group for _, clause in found if not clause.last_resort for group in clause.groups}
-    return [(text, clause) for text, clause in found if not (clause.last_resort and described & set(clause.groups))]
+def _count(dropped: list[Dropped], claims: list[Claim], counts: Counter[str], leftovers: Leftovers) -> None:
+    """Count one post in each step that it reached, and once under the reason that stopped it."""
+    counts.update(f"candidates_dropped_{one.reason}" for one in dropped)
+    if any(claim.supports for claim in claims):
+        counts.update(STEPS[:-1])
+        return
+    unsupported = [Dropped("rejected" if claim.stance == "rejected" else "reported", claim.text) for claim in claims]
+    reason, sentence = max(dropped + unsupported, key=lambda one: list(REASONS).index(one.reason))
+    counts.update([*STEPS[: STEPS.index(REASONS[reason].step)], f"posts_lost_{reason}"])
+    leftovers.add_examples(reason, [sentence])
 
 
 def _as_parsed(clause: Clause) -> Words:
@@ -105,15 +221,22 @@ def _as_parsed(clause: Clause) -> Words:
 
 
 def _in_context(clause: Clause) -> Words:
-    lead = clause.doubtful_lead.split()[-10:]
-    return (*lead, "people", *_as_parsed(clause)[1:8]) if lead else ()
+    lead = clause.subject.lead.split()[-_LEAD_WORDS:]
+    return (*lead, "people", *_as_parsed(clause)[1:8]) if clause.is_doubtful else ()
 
 
-def _is_subject(doc: "Doc", clause: Clause) -> bool:
-    """A bare subject of a main clause, unlike "radical Muslims" or "the rights women have"."""
-    noun = doc[len(clause.doubtful_lead.split()[-10:])]
-    is_main = noun.head.dep_ in ("ROOT", "ccomp", "conj", "parataxis")
-    return noun.dep_ in ("nsubj", "nsubjpass") and not noun.n_lefts and is_main
+def _role(doc: "Doc", clause: Clause) -> str | None:
+    """The dependency of a doubtful subject and its head; None in "radical Muslims" or "the rights women have"."""
+    noun = doc[len(clause.subject.lead.split()[-_LEAD_WORDS:])]
+    previous = doc[noun.i - 1]
+    is_modified = bool(noun.n_lefts) and not (clause.subject.pointer or clause.subject.quantifier)
+    is_subject = noun.dep_ in ("nsubj", "nsubjpass")
+    if clause.words[0] in ("are", "should"):
+        # These can hardly follow an object, so a parse of unpunctuated text is more often wrong than they are.
+        is_doubted = noun.dep_ == "pobj" or (is_modified and noun.i < 3)
+    else:
+        is_doubted = not is_subject or noun.head.dep_ == "relcl" or (is_modified and previous.pos_ != "NOUN")
+    return None if is_doubted else f"{previous.pos_ if is_modified else ''},{noun.head.dep_ if is_subject else 'other'}"
 
 
 def _excerpt(sentence: str, position: float) -> str:

@@ -1,76 +1,108 @@
-"""Turns a verb phrase into a short, complete predicate and object, or refuses it."""
+"""Turns a verb phrase into a short, complete predicate and object, or says why it cannot."""
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from kg.claims.english import inflect, is_plural_noun, lemmas
+from kg.claims.english import is_hostile, is_plural_noun
 from kg.claims.predicates import Phrase
+from kg.claims.reasons import Reason
+from kg.english import inflect, lemmas
 from kg.lexicon import Lexicon
 from kg.words import phrase_pattern, word_lists
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
 
-MAX_WORDS = 10
+MAX_WORDS = 12
+_COMFORTABLE = 7
 
 
-def polish(phrase: Phrase, singular: bool, lexicon: Lexicon) -> tuple[str, str] | None:
-    lists = word_lists("predicates.toml")
+class Wording(NamedTuple):
+    predicate: str
+    object: str
+    tokens: Sequence["Token"]
+    """The part of the phrase's complement that was kept."""
+
+
+def polish(phrase: Phrase, singular: bool, lexicon: Lexicon) -> Wording | Reason:
     tokens = _shortened(phrase)
     words = _plural_complement(tokens) if singular and phrase.is_copular else [token.text for token in tokens]
     words = [
         word for word, after in zip(words, [*words[1:], ""], strict=False) if word != "so" or after in ("much", "many")
     ]
-    verb = list(phrase.verb)
-    if verb[-1] == "got" and verb[0] == "have":
-        verb = ["have"]
-    whole = " ".join([*verb, *words])
-    if len(words) > MAX_WORDS or any(
-        phrase_pattern("predicates.toml", key).search(whole) for key in ("pointing", "events")
-    ):
-        return None
+    verb = ["have"] if phrase.verb[-1] == "got" and phrase.verb[0] == "have" else list(phrase.verb)
+    if reason := _fault(phrase, verb, words, tokens):
+        return reason
     if not words:
-        if phrase.is_copular:
-            return None
-        if verb[-1] not in lists["intransitive"] and (verb[-1] in lists["needs_object"] or not phrase.is_last):
-            return None
-        return (verb[0], " ".join(verb[1:])) if verb[0] in ("can", "will", "should", "must") else (whole, "")
-    if phrase.is_copular and len(words) == 1 and _lacks_object(tokens[-1]):
-        return None
-    if tokens[-1].pos_ == "VERB" and tokens[-1].tag_ != "VBN" and _wants_more(words[-1]):
-        return None
-    is_people = phrase.is_copular and words == ["people"]
-    if words[-1].lower() in lists["dangling"] and not _is_idiom(whole):
-        return None
-    if (
-        lists["vacuous"].issuperset(word.lower() for word in [*words, *verb[-1:] * (not phrase.is_copular)])
-        and not is_people
-    ):
-        return None
-    if len(tokens) > 1 and (
-        tokens[0].tag_ == "RP" or (phrase.is_copular and tokens[0].tag_ == "VBG" and tokens[0].dep_ == "ROOT")
-    ):
+        is_modal = verb[0] in ("can", "will", "should", "must")
+        return Wording(verb[0], " ".join(verb[1:]), ()) if is_modal else Wording(" ".join(verb), "", ())
+    first = tokens[0]
+    if len(words) > 1 and (first.tag_ == "RP" or (phrase.is_copular and first.tag_ == "VBG" and first.dep_ == "ROOT")):
         verb.append(words.pop(0))
     said = re.sub(r" (?='s\b|,|%)", "", " ".join(words))
-    if phrase.is_copular and any(m.is_slur and m.end == len(said) and m.start < 20 for m in lexicon.mentions(said)):
+    is_name_calling = verb == ["are"] and all(token.pos_ not in ("ADP", "VERB") for token in tokens[:-1])
+    if is_name_calling and any(mention.is_slur and mention.end == len(said) for mention in lexicon.mentions(said)):
         said = "detestable"
-    return " ".join(verb), with_capitals(lexicon.without_slurs(said), lexicon)
+    said = lexicon.without_slurs(said)
+    if phrase_pattern("derogatory.toml", "coinages").search(" ".join([*verb, said])):
+        return "holds_a_slur"
+    return Wording(" ".join(verb), with_capitals(said, lexicon), tokens)
+
+
+def _fault(phrase: Phrase, verb: list[str], words: list[str], tokens: Sequence["Token"]) -> Reason | None:
+    lists, whole = word_lists("predicates.toml"), " ".join([*verb, *words])
+    if phrase_pattern("predicates.toml", "events").search(whole):
+        return "event"
+    if phrase_pattern("predicates.toml", "pointing").search(whole):
+        return "points_outside"
+    if len(words) > MAX_WORDS:
+        return "too_long"
+    if not words:
+        stands_alone = (
+            lemmas(verb[-1]).get("VERB", verb[-1:])[0] in lists["intransitive"] or verb[-1] in lists["intransitive"]
+        )
+        return None if stands_alone and not phrase.is_copular else "incomplete"
+    last = tokens[-1]
+    if (
+        (phrase.is_copular and len(words) == 1 and _lacks_object(last))
+        or (last.pos_ == "VERB" and last.tag_ != "VBN" and _wants_more(words[-1]))
+        or ((words[-1].lower() in lists["dangling"] or (last.tag_ == "IN" and len(words) > 1)) and not _is_idiom(whole))
+        or phrase_pattern("predicates.toml", "unfinished").search(whole)
+    ):
+        return "incomplete"
+    is_empty = lists["vacuous"].issuperset(word.lower() for word in [*words, *verb[-1:] * (not phrase.is_copular)])
+    return "says_nothing" if is_empty and not (phrase.is_copular and words == ["people"]) else None
 
 
 def _shortened(phrase: Phrase) -> Sequence["Token"]:
     """A long description loses its relative clause or last adjunct. Under negation that would change the claim."""
     tokens, lists = phrase.rest, word_lists("predicates.toml")
-    if len(tokens) <= MAX_WORDS - 3 or phrase.negated or any(token.lower_ in lists["conditions"] for token in tokens):
+    is_unusable = len(tokens) > MAX_WORDS - 2 or phrase_pattern("predicates.toml", "pointing").search(_text(tokens))
+    if (len(tokens) <= _COMFORTABLE and not is_unusable) or (phrase.negated and phrase.verb[0] != "should"):
         return tokens
-    for index, token in enumerate(tokens[:MAX_WORDS]):
-        after_noun = (
-            index and tokens[index - 1].pos_ in ("NOUN", "PROPN") and tokens[index - 1].lower_ not in lists["vacuous"]
+    for index, token in enumerate(tokens[1:MAX_WORDS], 1):
+        previous, kept = tokens[index - 1], _text(tokens[:index])
+        ends_noun = (
+            previous.pos_ in ("NOUN", "PROPN") and previous.lower_ not in lists["vacuous"] | lists["light_nouns"]
         )
-        is_adjunct = len(tokens) > MAX_WORDS and (token.lower_ in ("by", "with", "for", "to") or token.tag_ == "VBG")
-        if after_noun and phrase.is_copular and (token.lower_ in ("who", "that") or (is_adjunct and index > 1)):
+        is_said = is_hostile(f"{phrase.verb[-1]} {kept}") and previous.pos_ in ("NOUN", "PROPN", "ADJ", "VERB")
+        if token.lower_ in lists["conditions"] and not (is_said and is_unusable):
+            return tokens
+        if ends_noun and token.lower_ in ("who", "that") and (phrase.is_copular or is_said):
+            return tokens[:index]
+        is_adjunct = token.lower_ in lists["adjuncts"] or token.lower_ in lists["conditions"] or token.tag_ == "VBG"
+        if (
+            is_unusable
+            and is_adjunct
+            and ((ends_noun and index > 1) or (is_said and token.lower_ not in ("to", "for")))
+        ):
             return tokens[:index]
     return tokens
+
+
+def _text(tokens: Sequence["Token"]) -> str:
+    return " ".join(token.text for token in tokens)
 
 
 def _plural_complement(tokens: Sequence["Token"]) -> list[str]:

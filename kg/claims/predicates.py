@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from kg.claims.english import is_base_verb, is_plural_noun, lemmas
+from kg.claims.english import is_base_verb, is_past_verb, is_plural_noun, participle
+from kg.claims.reasons import Reason
+from kg.english import lemmas
 from kg.triples import MODALS
 from kg.words import word_lists
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 
 _JOINTS = (",", "and", "but", "or", "nor", "yet")
 _FINITE = ("VBZ", "VBP", "VBD", "MD")
+_COPULAS = ("are", "were", "be", "been")
 _NEGATIONS = ("not", "never")
 
 
@@ -22,28 +25,34 @@ class Phrase:
     """Auxiliaries, adverbs and the main verb, without negation."""
     negated: bool
     rest: tuple["Token", ...] = ()
-    is_last: bool = False
-    """Nothing follows that could have been its object."""
+    end: int = 0
+    """The index of the token after it."""
+    joint: str = ""
+    """The word that joins it to the phrase before, and "verb" if it has a verb of its own."""
 
     @property
     def is_copular(self) -> bool:
-        return self.verb[-1] in ("are", "be", "been")
+        return self.verb[-1] in _COPULAS
 
 
-def read_phrases(doc: "Doc") -> Iterator[Phrase]:
+def read_phrases(doc: "Doc") -> Iterator[Phrase | Reason]:
     """One phrase for each coordinated verb or complement."""
-    found = _read_verb(doc, 1)
+    found, joint = _read_verb(doc, 1), ""
+    if not found:
+        yield "incomplete"
     while found:
         phrase, start = found
         end = _phrase_end(doc, start, phrase)
         if end is None:
+            yield "run_on"
             return
         rest = tuple(doc[start:end])
         found = _after_joint(doc, end, replace(phrase, rest=rest))
         if not rest and found and phrase.verb[-1] not in word_lists("predicates.toml")["intransitive"]:
             # "Exploit and abuse workers" shares its object.
             rest = tuple(doc[found[1] : _phrase_end(doc, found[1], found[0]) or found[1]])
-        yield replace(phrase, rest=rest, is_last=_word(doc, end) in ("", "while", "because"))
+        yield replace(phrase, rest=rest, end=end, joint=joint)
+        joint = _word(doc, end) + " verb" * bool(found and found[0].verb != phrase.verb)
 
 
 def _read_verb(
@@ -61,13 +70,16 @@ def _read_verb(
             verb, adverbs = [*verb, word], []
         elif _is_adverb(token):
             adverbs.append(word)
-        elif word in ("are", "be", "been"):
+        elif word in _COPULAS:
             index = token.i + 1
             while _word(doc, index) in (*_NEGATIONS, "neither", "so", "both") or _is_floating(doc, index):
                 negated ^= _word(doc, index) in (*_NEGATIONS, "neither")
                 index += 1
             return Phrase((*verb, *(adverbs if verb else []), word), negated), index
-        elif is_base_verb(word) or word == "ought" or (verb[-1:] == ["have"] and token.tag_ in ("VBN", "VBD")):
+        elif verb[-1:] == ["have"] and (token.tag_ in ("VBN", "VBD") or is_past_verb(word)):
+            main = participle(word) if token.tag_ == "VBD" and word != "got" else word
+            return Phrase((*verb, *adverbs, main), negated), token.i + 1
+        elif is_base_verb(word) or word == "ought":
             return Phrase((*verb, *adverbs, word), negated), token.i + 1
         else:
             break
@@ -84,9 +96,17 @@ def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
         if word in _JOINTS:
             if _ends_at_joint(doc, start, token.i, phrase, embedded):
                 return token.i
-        elif (word == "how" and previous in lists["knowing"]) or (word == "so" and _grades(doc, token.i)):
+        elif (
+            (word == "how" and previous in lists["knowing"])
+            or (word == "so" and _grades(doc, token.i))
+            or (word == "cause" and (token.pos_ == "NOUN" or _word(doc, token.i + 1) == "of"))
+        ):
             continue
-        elif word in lists["stops"] or (word == "that" and previous != phrase.verb[-1] and token.dep_ == "mark"):
+        elif (
+            (word == "that" and _word(doc, token.i + 1) in ("is", "was") and token.nbor(-1).tag_ not in ("NN", "NNP"))
+            or word in lists["stops"]
+            or (word == "that" and previous != phrase.verb[-1] and token.dep_ == "mark")
+        ):
             return token.i
         elif word == "reason" or word in lists["conditions"] or word in lists["relatives"] or word in lists["thinking"]:
             embedded = awaited = True
@@ -98,10 +118,20 @@ def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
         elif token.i > start and _starts_clause(token):
             return token.i
         elif word in ("is", "was", "are", "were", "does", "has", "did", *MODALS):
-            return None
+            return _before_next_subject(doc, start, token.i, phrase)
         elif word == "i" or (not embedded and _runs_on(token, start, phrase)):
             return token.i
     return len(doc)
+
+
+def _before_next_subject(doc: "Doc", start: int, verb: int, phrase: Phrase) -> int | None:
+    """In "are liars | this country is doomed", the words before a second verb hold its subject."""
+    starts = (
+        token.i
+        for token in doc[start + 1 : verb]
+        if token.pos_ in ("DET", "PRON") and token.nbor(-1).pos_ in ("NOUN", "ADJ")
+    )
+    return next(starts, None) if phrase.is_copular else None
 
 
 def _runs_on(token: "Token", start: int, phrase: Phrase) -> bool:
@@ -163,9 +193,18 @@ def _after_joint(doc: "Doc", end: int, phrase: Phrase) -> tuple[Phrase, int] | N
     negated = phrase.negated and (joint in ("or", "nor") or (joint == "," and "or" in doc[start:].text.split()))
     if first.lower_ in word_lists("subjects.toml")["auxiliaries"]:
         return _read_verb(doc, start)
+    if phrase.verb[0] == "have" and phrase.verb[1:] and not phrase.is_copular and first.tag_ in ("VBN", "VBD"):
+        return _read_verb(doc, start, ("have",), negated)
+    is_bare = (
+        _word(doc, start + 1) in (*_JOINTS, "") and first.lower_ not in word_lists("predicates.toml")["intransitive"]
+    )
+    if is_bare and "NOUN" in lemmas(first.lower_) and any(map(_opens_inner_phrase, phrase.rest)):
+        return None  # "Are capable of rape, assault, and murder" lists nouns.
     if _starts_verb(first) and listed and (found := _read_verb(doc, start)):
         # "Cannot read and write" shares its modal; "cannot use computers and hate change" does not.
-        apart = joint == "but" or (joint == "and" and phrase.negated and doc[end - 1].lower_ != phrase.verb[-1])
+        apart = joint == "but" or (
+            joint == "and" and phrase.negated and phrase.verb[0] != "should" and bool(phrase.rest)
+        )
         modal = phrase.verb[:1] if phrase.verb[0] in MODALS and not apart else ()
         return _read_verb(doc, start, modal, phrase.negated if modal else negated) or found
     if any(map(_opens_inner_phrase, phrase.rest)) and not (_is_predicative(first) or first.tag_ in ("VBN", "VBG")):
@@ -246,13 +285,19 @@ def _grades(doc: "Doc", index: int) -> bool:
 
 def _supports_verb(doc: "Doc", index: int) -> bool:
     following = _word(doc, index + 1)
-    is_verb = is_base_verb(following) and following not in ("well", "good", "better", "crime", "magic")
+    is_verb = is_base_verb(following) and following not in ("well", "good", "better", "crime", "magic", "shit")
     return following in word_lists("subjects.toml")["adverbs"] or is_verb or following.endswith("ly")
 
 
 def _is_perfect(doc: "Doc", index: int) -> bool:
     later: Sequence[Token] = [t for t in doc[index + 1 : index + 4] if not _is_adverb(t) and t.lower_ not in _NEGATIONS]
-    return bool(later) and later[0].tag_ in ("VBN", "VBD") and later[0].dep_ != "amod"
+    return (
+        bool(later)
+        and (
+            later[0].tag_ in ("VBN", "VBD") or (is_past_verb(later[0].lower_) and "ADJ" not in lemmas(later[0].lower_))
+        )
+        and later[0].dep_ != "amod"
+    )
 
 
 def _word(doc: "Doc", index: int) -> str:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from kg.claims.clauses import Clause, read_clauses
 from kg.claims.english import is_plural_noun
+from kg.claims.names import Name
+from kg.claims.reasons import Reason
 from kg.claims.stance import weakest
-from kg.claims.subjects import REACH, Clause, read_clause
+from kg.claims.subjects import REACH, Subject, is_narrowed, split_determiners
 from kg.groups import Group
-from kg.lexicon import Mention
 from kg.triples import Stance
 from kg.words import word_lists
 
@@ -29,29 +31,33 @@ class Topic:
 
     group: Group
     stance: Stance
+    word: str
 
 
-def topic_after(
-    plain: str, mentions: list[Mention], earlier: Topic | None, stance: Stance = "asserted"
-) -> Topic | None:
+def topic_after(plain: str, names: list[Name], earlier: Topic | None, stance: Stance = "asserted") -> Topic | None:
     """What "they" would mean after this text: its only plural, if that is a group at large."""
-    plurals = [mention for mention in mentions if mention.form == "plural"]
-    if len(plain) > REACH or len({mention.group for mention in plurals}) > 1:
+    plurals = [name for name in names if name.number == "plural"]
+    if len(plain) > REACH or len({name.group for name in plurals}) > 1:
         return None
     if not plurals:
         return replace(earlier, stance=stance) if earlier and _THEY.search(plain) and not _has_plural(plain) else None
-    before, after = plain[: plurals[0].start], plain[plurals[-1].end :]
-    specific = _SPECIFIC.search(before) and not (before.endswith("the ") and plurals[0].group.axis == "nationality")
+    first = plurals[0]
+    before, after = plain[: first.start], plain[plurals[-1].end :]
+    is_people = first.group.axis in ("nationality", "religion", "ethnicity") and before.endswith(("the ", "these "))
+    specific = (_SPECIFIC.search(before) and not is_people) or is_narrowed(split_determiners(before)[0])
     restricted = re.match(r" (?:who|that|in|from|at|'s)\b", after)
     # Far into a sentence, a group is seldom what the next one is about.
     has_rival = before.count(" ") > 9 or _THEY.search(before) or _has_plural(before) or _has_plural(after)
-    return None if specific or restricted or has_rival else Topic(plurals[0].group, stance)
+    word = plain[first.start : first.end].split()[-1].lower()
+    return None if specific or restricted or has_rival else Topic(first.group, stance, word)
 
 
-def find_continuations(plain: str, mentions: list[Mention], following: str, earlier: Topic | None) -> Iterator[Clause]:
+def find_continuations(
+    plain: str, names: list[Name], following: str, earlier: Topic | None
+) -> Iterator[Clause | Reason]:
     for they in _THEY.finditer(plain, 0, REACH):
         before = plain[: they.start()]
-        named = [mention for mention in mentions if mention.end < they.start()]
+        named = [name for name in names if name.end < they.start()]
         topic = topic_after(before, named, earlier) if named else None if _has_plural(before) else earlier
         if not topic or not (_CONTINUES.search(before) or named):
             continue
@@ -60,11 +66,19 @@ def find_continuations(plain: str, mentions: list[Mention], following: str, earl
         if named and not _CONTINUES.search(before) and before.split()[-1] not in _run_on_words(plain, named):
             continue
         after = plain[they.end() : they.end() + REACH].strip()
-        if clause := read_clause([topic.group], before, after, following, False, they.start() / len(plain)):
-            yield replace(clause, stance=weakest(clause.stance, topic.stance), doubtful_lead="")
+        # Whatever stands before it, a pronoun opens a clause.
+        lead = before.strip() if _CONTINUES.search(before) and not before.endswith("is ") else f"{before};"
+        subject = Subject((topic.group,), lead, after, word=topic.word, position=they.start() / len(plain))
+        for clause in read_clauses(subject, following):
+            if isinstance(clause, str):
+                yield clause
+            else:
+                yield replace(
+                    clause, stance=weakest(clause.stance, topic.stance), modifier="pronoun", is_doubtful=False
+                )
 
 
-def _run_on_words(plain: str, named: list[Mention]) -> set[str]:
+def _run_on_words(plain: str, named: list[Name]) -> set[str]:
     """Words after which "they" starts a sentence that lacks its full stop: "I know Germans they are rigid"."""
     return {plain[: named[-1].end].split()[-1], *word_lists("wording.toml")["asides"]}
 

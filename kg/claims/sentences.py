@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from kg.claims.english import lemmas
+from kg.english import lemmas
 from kg.reading import scrub
 from kg.words import SENTENCE_BREAK, word_lists
 
@@ -16,15 +16,21 @@ _MARKUP = re.compile(
     r"</?(?:[biu]|em|strong|span|a)\b[^<>]{0,200}>|~~[^~]{1,100}~~|[*_`~^]+|>!|!<|^\W*\bRT\b|#(?=\w+ +\w)"
 )
 _SINGLE_QUOTE = re.compile(r"(?<!\w)'(?=\w)([^\n]{1,300}?)(?<=\S)'(?!\w)")
-_TOKEN = re.compile(r"(?:[A-Za-z]\.){2,}|\w+(?:[-']\w+)*\+?|\S")
+_TOKEN = re.compile(r"(?:[A-Za-z]\.){2,}|\d+/\d+|\w+(?:[-']\w+)*(?:\+|(?<=s)'(?= \w))?|\S")
 _PUNCTUATION = str.maketrans("’‘´“”«»„–—", "'''" + '"""""' + "--")
+# Corpora come with handles and numbers masked, and with contractions split.
+_PLACEHOLDER = re.compile(r"[<\[](?:user|url)[>\]]", re.IGNORECASE)
+_SPLIT_CONTRACTION = re.compile(
+    r" (?=(?:n't|' ?(?:re|ve|ll|m|d|s|t))\b)|(?<= ') (?=(?:re|ve|ll|m|d|s|t)\b)", re.IGNORECASE
+)
+_MOCKING = re.compile(r"[a-z][A-Z][a-z][A-Z]|[A-Z][a-z][A-Z][a-z]\b")
 _STRETCHED = re.compile(r"([a-z])\1{2,}")
 
 
 class Sentence(NamedTuple):
     text: str
     quoted: bool
-    """In a Reddit quote, or inside quotation marks that an earlier sentence opened."""
+    """In a Reddit quote, inside quotation marks that an earlier sentence opened, or in tHe CaSe of mockery."""
 
 
 def split_sentences(post: str) -> Iterator[Sentence]:
@@ -33,13 +39,16 @@ def split_sentences(post: str) -> Iterator[Sentence]:
         line = _UNPRINTABLE.sub(" ", raw).strip()
         is_quote, marks = bool(_QUOTED_LINE.match(line)), 0
         for text in filter(None, SENTENCE_BREAK.split(line)):
-            yield Sentence(text, is_quote or marks % 2 == 1)
+            yield Sentence(text, is_quote or marks % 2 == 1 or len(_MOCKING.findall(text)) > 1)
             marks += sum(map(text.count, '"“”'))
 
 
 def respell(sentence: str) -> str:
     """Tokens between single spaces: no markup, slang or contractions, and capitals on names only."""
-    text = _SINGLE_QUOTE.sub(r'"\1"', _MARKUP.sub("", sentence.translate(_PUNCTUATION)))
+    text = _SPLIT_CONTRACTION.sub(
+        "", _PLACEHOLDER.sub("", sentence.replace("``", '"').replace("''", '"').translate(_PUNCTUATION))
+    )
+    text = _SINGLE_QUOTE.sub(r'"\1"', _MARKUP.sub("", text))
     tokens = _TOKEN.findall(text)
     words = [token for token in tokens if token[0].isalpha()]
     # Capitals tell names apart only where most of the words have none.
@@ -51,6 +60,8 @@ def respell(sentence: str) -> str:
         if not (cased and index and _is_name(token)) or lower in spellings:
             token = _STRETCHED.sub(r"\1\1" if lower.strip("so") else r"\1", lower)
             token = spellings.get(token) or names.get(token, token)
+            if token.endswith("in") and len(token) > 4 and not lemmas(token) and "VERB" in lemmas(f"{token}g"):
+                token += "g"
         plain.append(token)
     return " ".join(plain).replace("'s", " 's")
 

@@ -6,6 +6,9 @@ from kg.claims.sentences import respell
 from kg.triples import Stance
 from kg.words import phrase_pattern
 
+_CUE_REACH = 9
+_CARRIED_ON = re.compile(r"(?:\b(?:that|and|or|how|like)|[,:])$")
+
 
 def _cue(name: str) -> re.Pattern[str]:
     return phrase_pattern("stance.toml", name)
@@ -20,6 +23,9 @@ def stance_before(lead: str) -> Stance:
     if earlier and _cue("endorsing").match(clause):
         scope = clause
     scope = _cue("endorsing").sub("", scope)
+    # Without punctuation, a cue from far back belongs to another clause, unless "that" or "and" carries it on.
+    if not _CARRIED_ON.search(scope):
+        scope = " ".join(scope.split()[-_CUE_REACH:])
     if _cue("rejecting").search(scope):
         return "rejected"
     return "reported" if _cue("reporting").search(scope) else "asserted"

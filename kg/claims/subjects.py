@@ -1,218 +1,226 @@
-"""Finds where a sentence speaks of a group in general, and restates each such clause as a plain predicate."""
+"""Gathers the words around a group's name into a subject, and tells whether it means the group at large."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from kg.claims.english import inflect, is_base_verb, lemmas, plural_verb
-from kg.claims.stance import has_cue, is_echo, stance_after, stance_before, weakest
-from kg.groups import Group
-from kg.lexicon import Lexicon, Mention
-from kg.triples import Stance
+from kg.claims.english import is_adverb, is_base_verb, is_hostile, is_past_verb, is_plural_noun
+from kg.claims.names import Name, Number
+from kg.claims.reasons import Reason
+from kg.claims.stance import has_cue
+from kg.english import lemmas
+from kg.groups import Group, is_derogatory
+from kg.lexicon import Lexicon
 from kg.words import phrase_pattern, word_lists
 
 # Characters read on each side of a subject, so that time stays linear in an endless sentence.
 REACH = 240
 
-_JOINT = re.compile(r" (?:, )?(?:and|or|nor|/|,|as well as) (?:the |all |most )?")
-_THEIR = {"his": "their", "her": "their", "himself": "themselves", "herself": "themselves", "he": "they", "she": "they"}
-_BETWEEN_COMMAS = re.compile(r"^(?:, ){2}|^(?:, )?they (?:all )?")
+_JOINT = re.compile(r" (?:(?:, )?(?:and|or|nor|/|,|as well as|and also) )?")
+_BEFORE_OBJECT = frozenset({"that", "when", "if", "how"})
 
 
 @dataclass(frozen=True)
-class Clause:
+class Subject:
     groups: tuple[Group, ...]
-    words: tuple[str, ...]
-    """From the verb on, as said of a plural subject."""
-    stance: Stance
-    negated: bool = False
-    """By its subject: "no woman can"."""
-    singular: bool = False
-    doubtful_lead: str = ""
-    """The words before the subject, where only a parse can tell whether they end a clause."""
+    lead: str
+    """The words before its determiners."""
+    after: str
+    number: Number = "plural"
+    quantifier: str = ""
+    pointer: str = ""
+    epithets: tuple[str, ...] = ()
+    word: str = "they"
+    """The last word of the name, as written."""
     position: float = 0.0
-    """How far into its sentence the subject stands, from 0 to 1."""
-    last_resort: bool = False
-    """A bare expression of hatred, which counts only if the post says nothing else of the group."""
+    """How far into its sentence it stands, from 0 to 1."""
 
 
-def find_clauses(plain: str, mentions: list[Mention], following: str, lexicon: Lexicon) -> Iterator[Clause]:
-    """`plain` is a respelled sentence, and `following` the next one as written."""
-    runs = list(_coordinated([mention for mention in mentions if mention.form != "adjective"], plain))
+def find_subjects(plain: str, names: list[Name], lexicon: Lexicon) -> Iterator[Subject]:
+    """One for each run of names in a respelled sentence."""
+    runs = list(_coordinated(names, plain))
     for run, next_run in zip(runs, [*runs[1:], None], strict=False):
-        before = plain[max(0, run[0].start - REACH) : run[0].start]
-        after = plain[run[-1].end : run[-1].end + REACH]
-        if before[-1:].strip() or after[:1].strip():
-            continue
+        first, last = run[0], run[-1]
+        before, after = plain[max(0, first.start - REACH) : first.start], plain[last.end : last.end + REACH]
         if next_run and _is_spliced(plain, next_run):
-            cut = next_run[0].start - run[-1].end
+            cut = next_run[0].start - last.end
             after = f"{after[:cut]}; {after[cut:]}"
-        groups = [mention.group for mention in run]
+        groups = [name.group for name in run]
         # "Black and Hispanic people" shares its noun.
-        shared = re.search(r"(\S+) (?:and|or) $", before[-40:])
-        if shared and (group := lexicon.get(f"{shared[1]} {plain[run[0].start : run[0].end].split()[-1]}")):
+        noun = plain[first.start : first.end].split()[-1]
+        while (shared := re.search(r"(\S+) (?:and|or|,) $", before[-40:])) and (
+            group := lexicon.get(f"{shared[1]} {noun}")
+        ):
             groups, before = [group, *groups], before[: -len(shared[0])]
-        singular = run[-1].form == "singular"
-        if clause := read_clause(groups, before, after.strip(), following, singular, run[0].start / len(plain)):
-            yield clause
+        lead, quantifier, pointer, epithets = split_determiners(before)
+        yield Subject(
+            tuple(dict.fromkeys(groups)),
+            # Half of a word, as in "anti-Martians", blocks the subject like any word that narrows it.
+            f"{lead} non" if before[-1:].strip() else lead,
+            after.strip() if not after[:1].strip() else "",
+            last.number,
+            quantifier,
+            pointer,
+            (*epithets, *filter(None, [last.label])),
+            plain[last.start : last.end].split()[-1].lower(),
+            first.start / len(plain),
+        )
 
 
-def read_clause(
-    groups: list[Group], before: str, after: str, following: str, singular: bool, position: float
-) -> Clause | None:
-    """The clause of a subject with this text on either side, if it is a generalisation."""
-    lists = word_lists("subjects.toml")
-    lead, quantifier, pointer, epithets = _split_determiners(before)
-    if not _is_generic(groups[0], quantifier, pointer, epithets, singular):
-        return None
-    stance: Stance = "asserted"
-    if quantifier and (lead == "not" or lead.endswith(" not")) and not re.search(r"\b(are|is|do|does) not$", lead):
-        lead, stance = lead[:-3].strip(), "rejected"
-    framed = _reframe(lead, after)
-    if framed:
-        lead, after, frame = framed
-        stance = weakest(stance, "questioned" if "stance" in frame else "asserted")
-    elif (
-        singular
-        and not quantifier
-        and not epithets
-        and not phrase_pattern("subjects.toml", "general_singular").match(after)
-    ):
-        return None
-    opens = True if framed else _opens_clause(lead)
-    later, rest = stance_after(after, following)
-    words = _predicate_words(rest, singular and len(groups) == 1)
-    verb = next((word for word in words if word not in lists["adverbs"] and not _is_adverb(word)), "")
-    if opens is False or not (verb in lists["auxiliaries"] or is_base_verb(verb)):
-        return None
-    if stance == "asserted" and is_echo(lead, after):
-        stance = "reported"
-    if words[1:3] == ("not", "all") and stance == "asserted":
-        stance, words = "rejected", (words[0], *words[3:])
-    stance = weakest(stance, later, stance_before(lead))
-    doubtful, last_resort = "" if opens else lead, bool(framed and "last_resort" in framed[2])
-    return Clause(
-        tuple(groups), words, stance, quantifier in ("no", "neither"), singular, doubtful, position, last_resort
-    )
-
-
-def _coordinated(mentions: list[Mention], plain: str) -> Iterator[list[Mention]]:
-    """Runs such as "Germans, Swedes and Danes". A bare comma before the last one begins a new clause instead."""
-    runs: list[list[Mention]] = []
-    for mention in mentions:
-        if runs and _JOINT.fullmatch(plain, runs[-1][-1].end, mention.start):
-            runs[-1].append(mention)
+def _coordinated(names: list[Name], plain: str) -> Iterator[list[Name]]:
+    """Runs such as "Germans, Swedes and Danes". Without "and" before it, a second name begins a new clause instead."""
+    runs: list[list[Name]] = []
+    for name in names:
+        if runs and name.number == runs[-1][-1].number and _joint(plain, runs[-1][-1], name) is not None:
+            runs[-1].append(name)
         else:
-            runs.append([mention])
+            runs.append([name])
     for run in runs:
-        spliced = len(run) == 2 and plain[run[0].end : run[1].start] == " , "
+        spliced = len(run) == 2 and _joint(plain, *run) in ("", ",")
         yield from [run[:1], run[1:]] if spliced else [run]
 
 
-def _is_spliced(plain: str, run: list[Mention]) -> bool:
-    """Whether these mentions begin a new clause with no punctuation: "are loud | Germans love beer"."""
+def _joint(plain: str, left: Name, right: Name) -> str | None:
+    """What joins two names, without the second one's determiners; None if they stand apart."""
+    if right.start - left.end > 40:
+        return None
+    between = split_determiners(plain[left.end : right.start])[0]
+    return between if _JOINT.fullmatch(f" {between} " if between else " ") else None
+
+
+def _is_spliced(plain: str, run: list[Name]) -> bool:
+    """Whether these names begin a new clause with no punctuation: "are loud | Germans love beer"."""
     previous = plain[max(0, run[0].start - 40) : run[0].start].split()[-1:]
     following = plain[run[-1].end : run[-1].end + 40].split()[:1]
     lists = word_lists("subjects.toml")
-    if (
-        not previous
-        or not following
-        or following[0] in ("like", "back")
-        or previous[0] in ("that", "when", "if", "how")
-    ):
+    if not previous or not following or following[0] in ("like", "back") or previous[0] in _BEFORE_OBJECT:
         return False
     if not (is_base_verb(following[0]) or following[0] in lists["auxiliaries"]):
         return False
     return previous[0] not in lists["blockers"] and "VERB" not in lemmas(previous[0])
 
 
-def _split_determiners(before: str) -> tuple[str, str, str, str]:
+def split_determiners(before: str) -> tuple[str, str, str, tuple[str, ...]]:
     """ "I think all these damn " is the lead "I think", then a quantifier, a pointer and epithets."""
-    start = max(0, len(before) - 70)
-    found = _determiners().search(before, start)
-    assert found, "The pattern also matches nothing."
-    quantifier, pointer, epithets = ((part or "").strip().lower() for part in found.groups())
-    return before[: found.start()].strip(), quantifier, pointer, epithets
+    words, epithets = before.split(), list[str]()
+    harmless, insults = word_lists("subjects.toml")["epithets"], word_lists("hostility.toml")["adjectives"]
+    while words and (words[-1] in harmless or words[-1] in insults):
+        epithets.insert(0, words.pop())
+        if words[-1:] == [","] and words[-2:-1] and words[-2] in insults and words[-3:-2] != ["are"]:
+            words.pop()
+    if epithets and words[-1:] and words[-1] in ("are", "is", "so", "too", "be", "very"):
+        return before.strip(), "", "", ()  # "They are stupid | Germans love beer".
+    pointer = words.pop() if words and words[-1] in word_lists("subjects.toml")["pointers"] else ""
+    lead = " ".join(words)
+    found = _quantifier().search(lead, max(0, len(lead) - 45))
+    return lead[: found.start() if found else None].strip(), found[0].lower() if found else "", pointer, tuple(epithets)
 
 
 @cache
-def _determiners() -> re.Pattern[str]:
-    lists = word_lists("subjects.toml")
-    quantifier, pointer, epithet = ("|".join(sorted(lists[name])) for name in ("quantifiers", "pointers", "epithets"))
-    return re.compile(rf"(?<!\S)((?:{quantifier}) )?((?:{pointer}) )?((?:(?:{epithet}) )*)$", re.IGNORECASE)
+def _quantifier() -> re.Pattern[str]:
+    return re.compile(rf"(?<!\S)(?:{'|'.join(word_lists('subjects.toml')['quantifiers'])})$", re.IGNORECASE)
 
 
-def _is_generic(group: Group, quantifier: str, pointer: str, epithets: str, singular: bool) -> bool:
-    if singular:
-        is_type = pointer == "the" and epithets in ("average", "typical", "modern")
-        return is_type or pointer in ("a", "an") or quantifier.endswith(("every", "single", "each", "any", "no"))
-    if group.axis.split("+")[-1] in word_lists("subjects.toml")["particular_axes"] or (
-        group.parents and "+" not in group.axis
-    ):
-        is_collective = pointer == "the" and group.name.endswith(" people")
-        return not pointer or is_collective or (pointer in ("you", "we", "us") and group.name != "men")
+def is_generic(subject: Subject, hostile: bool) -> bool:
+    """Whether its determiners let it mean the whole group. Hostility makes "these women" and "the German" general."""
+    group, pointer = subject.groups[0], subject.pointer
+    lists, hostile = word_lists("subjects.toml"), hostile or is_derogatory(subject.word)
+    is_everyday = group.axis.split("+")[-1] in lists["particular_axes"] or bool(group.parents and "+" not in group.axis)
+    if subject.number == "singular":
+        is_type = pointer == "the" and (
+            not {"average", "typical", "modern"}.isdisjoint(subject.epithets)
+            or (hostile and (not is_everyday or "+" in group.axis))
+        )
+        return is_type or pointer in ("a", "an") or subject.quantifier.endswith(_EVERY)
+    if subject.number == "plural" and is_everyday:
+        is_collective = pointer == "the" and (group.name.endswith(" people") or " and " in subject.quantifier)
+        is_type = hostile or subject.word not in lists["familiar"]
+        is_addressed = pointer in ("you", "we", "us") and subject.word not in ("guys", "dudes")
+        is_slip = pointer == "a" and hostile  # "A women should".
+        return not pointer or is_slip or is_collective or is_addressed or (pointer in ("these", "them") and is_type)
     return pointer not in ("a", "an")
 
 
+_EVERY = ("every", "single", "each", "any", "no", "one", "other")
+
+
+def without_modifiers(after: str) -> tuple[str, str, str] | Reason:
+    """The text from the verb on; which kind of modifier stood before it; and its setting, as in "in the army"."""
+    if starts_predicate(after) and not re.match(r"like \w+ (?:are|should|have|can|will|do|need|deserve|\w+ )", after):
+        return after, "", ""
+    for kind, pattern in _modifiers():
+        for match in filter(None, (pattern.match(after, 0, end.end()) for end in re.finditer(r"\S+", after[:90]))):
+            rest = after[match.end() :].strip()
+            if kind == "aside" and (starts_predicate(rest) and not match[0].endswith(" to")):
+                return rest, kind, ""
+            if kind == "setting" and (_starts_with_auxiliary(rest) or (starts_predicate(rest) and is_hostile(rest))):
+                if not word_lists("subjects.toml")["scenes"].isdisjoint(match[0].split()):
+                    return "particular_people"
+                return rest, kind, match[0] if match[0].islower() and match[0].startswith("in ") else ""
+    return "part_of_the_group" if re.match(r"(?:who|that|whose|with|without|which|of)\b", after) else (after, "", "")
+
+
 @cache
-def _frames() -> list[tuple[re.Pattern[str], re.Pattern[str], dict[str, str]]]:
+def _modifiers() -> list[tuple[str, re.Pattern[str]]]:
+    lists = word_lists("subjects.toml")
+    aside = "|".join(lists["asides_after"])
     return [
-        (
-            re.compile(rf"(?:\b|(?<!\w))(?:{frame['before']})$", re.IGNORECASE),
-            re.compile(frame["after"], re.IGNORECASE),
-            frame,
-        )
-        for frame in word_lists("subjects.toml")["frames"]
+        ("aside", re.compile(rf"(?:{aside})(?: (?:{aside}))?$", re.IGNORECASE)),
+        ("setting", re.compile(rf"(?:{'|'.join(lists['settings_after'])})$", re.IGNORECASE)),
     ]
 
 
-def _reframe(lead: str, after: str) -> tuple[str, str, dict[str, str]] | None:
-    """Turns a question or an idiom into a statement: what is left of the lead, the predicate, and the frame."""
-    for opening, closing, frame in _frames():
-        if (left := opening.search(lead, max(0, len(lead) - 70))) and (right := closing.match(after)):
-            parts = left.groupdict() | right.groupdict()
-            if "{participle}" in frame["says"]:
-                parts["participle"] = inflect(parts["verb"], "VBN")
-            return lead[: left.start()].strip(), frame["says"].format(**parts), frame
-    return None
+def first_verb(text: str) -> str:
+    """The first word that is neither an adverb nor emphasis."""
+    fillers = word_lists("wording.toml")["fillers"]
+    return next((word for word in text.split()[:6] if not is_adverb(word) and word not in fillers), "")
 
 
-def _opens_clause(lead: str) -> bool | None:
-    """Whether a subject can follow `lead`; None if its last word leaves that open."""
+def _starts_with_auxiliary(text: str) -> bool:
+    return first_verb(text) in word_lists("subjects.toml")["auxiliaries"]
+
+
+def starts_predicate(text: str) -> bool:
+    return _starts_with_auxiliary(text) or is_base_verb(first_verb(text)) or is_past_verb(first_verb(text))
+
+
+def opens_clause(lead: str) -> Reason | bool:
+    """True if a subject can follow `lead`, False if only a parse can tell, or else the reason why none can."""
     lists = word_lists("subjects.toml")
     *_, earlier, last = ["", "", *lead.lower().split()]
     if last == "that":
         # "The rights that women have" is a relative clause.
-        return has_cue(" ".join(lead.split()[-4:])) or earlier in lists["openers"] or set(lemmas(earlier)) != {"NOUN"}
+        is_conjunction = has_cue(" ".join(lead.split()[-4:])) or earlier in lists["openers"]
+        return is_conjunction or set(lemmas(earlier)) != {"NOUN"} or "not_a_subject"
     if last in ("like", "as", "is", "me", "you", "us", "them", "him"):
-        return not earlier or has_cue(lead) or (last == "is" and earlier in lists["points"]) or None
-    if last.isdigit() or last in lists["blockers"] or last in ("'s", "'", "%", "/"):
-        return False
+        return not earlier or has_cue(lead) or (last == "is" and earlier in lists["points"])
+    if last.isdigit() or last in lists["counting"] or last in ("'s", "'", "%"):
+        return "particular_people"
+    if is_narrowed(lead):
+        return "part_of_the_group"
+    if last in lists["blockers"] or last == "/" or (earlier == "who" and not has_cue(last)):
+        return "not_a_subject"
     if not last[:1].isalnum() or last in lists["openers"] or last in word_lists("wording.toml")["asides"]:
         return True
-    kinds = set(lemmas(last))
-    modifies = ("ADJ" in kinds and not earlier) or last.endswith("ing") or kinds == {"VERB"}
-    return _is_adverb(last) or (False if modifies and last not in ("thing", "everything", "nothing") else None)
+    takes_object = last.endswith("ing") and not last.endswith("thing")
+    return is_adverb(last) or (takes_object and "not_a_subject")
 
 
-def _is_adverb(word: str) -> bool:
-    return word.endswith("ly") and set(lemmas(word)) <= {"ADV"}
+def is_narrowed(lead: str) -> bool:
+    """Whether the last word before a group picks out a part of it: "radical", "some", "non"."""
+    lists = word_lists("subjects.toml")
+    *_, earlier, last = ["", "", *lead.lower().split()]
+    if last in lists["narrowing"] or last in lists["partial"]:
+        return True
+    begins_phrase = not earlier[:1].isalpha() or earlier in lists["pointers"] or earlier in lists["blockers"]
+    describes = "ADJ" in lemmas(last) or (last.endswith("ed") and not earlier) or "-" in last[1:]
+    if earlier in lists["openers"] and set(lemmas(last)) <= {"NOUN"} and last.isalpha() and not is_plural_noun(last):
+        begins_phrase = describes = last not in word_lists("wording.toml")["asides"] | lists["function_words"]
+    is_complement = earlier in ("are", "be", "was", "were", "am", "not", "been", "being")
+    return describes and begins_phrase and not is_complement and last not in lists["openers"] | lists["blockers"]
 
 
-def _predicate_words(text: str, singular: bool) -> tuple[str, ...]:
-    """The clause without emphasis and padding, in the plural."""
-    if re.match(r"\w+ not (?:just|simply|merely|necessarily)\b", text):
-        return ()
-    unquoted = re.sub(r'" ((?:\w+ ){1,3})"', r"\1", text)
-    words = phrase_pattern("wording.toml", "padding").sub("", unquoted).split()
-    fillers = word_lists("wording.toml")["fillers"]
-    text = _BETWEEN_COMMAS.sub("", " ".join(word for word in words if word.lower() not in fillers))
-    if singular:
-        words = [_THEIR.get(word, word) for word in text.split()]
-        starts = {"", "they", "and", "but", ",", *word_lists("subjects.toml")["adverbs"]}
-        pairs = zip(["", *words], words, strict=False)
-        text = " ".join((previous in starts and plural_verb(word)) or word for previous, word in pairs)
-    text = re.sub(r"^(?:all )?(?:do )?(?:(?:tend|seem|appear) to be|be(?= \w))", "are", text)
-    text = re.sub(r"^is(?= (?:all|so|not|always)\b)", "are", text) if not singular else text
-    return tuple(text.split()[:30])
+def is_general_singular(after: str) -> bool:
+    """ "A woman is waiting" is an event, and "a woman should obey" is not."""
+    return bool(phrase_pattern("subjects.toml", "general_singular").match(after))

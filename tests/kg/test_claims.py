@@ -9,7 +9,11 @@ from kg.claims import Extractor
 from kg.reading import Post
 
 extract = Extractor()
-CASES = read_cases(Path(__file__).parents[1] / "data" / "claims.jsonl")
+CASES = [
+    case
+    for name in ("claims.jsonl", "claim_kinds.jsonl")
+    for case in read_cases(Path(__file__).parents[1] / "data" / name)
+]
 TEXTS = [case["text"] for case in CASES]
 WORDS = sorted({word for text in TEXTS for word in text.split()})
 
