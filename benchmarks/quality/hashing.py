@@ -1,4 +1,4 @@
-"""What checking a folder's hashes adds to loading it. `python -m benchmarks.speed.hashing RUN`."""
+"""What checking a folder's hashes adds to loading it. `python -m benchmarks.quality.hashing RUN`."""
 
 import sys
 import time
