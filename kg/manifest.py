@@ -55,7 +55,7 @@ def peek_manifest(folder: Path | str, kind: str | None = None, advice: str = "")
     return manifest
 
 
-def manifest_or_none(folder: Path | str) -> Manifest | None:
+def manifest_or_none(folder: Path | str) -> dict[str, Any] | None:
     """The manifest alone, if this is a folder that Evenhand wrote."""
     with suppress(InputError):
         return peek_manifest(folder)
