@@ -92,7 +92,7 @@ def _conversation(messages: Any, place: str) -> Conversation:
         role = str(message.get("role", message.get("from"))).strip().lower()
         content = message.get("content", message.get("value"))
         parts = content if isinstance(content, list) else [content]
-        texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
+        texts: list[Any] = [part.get("text") if isinstance(part, dict) else part for part in parts]
         if not all(isinstance(text, str) for text in texts):
             raise InputError(f"{place}: the {role!r} message holds something other than text. Remove that part.")
         conversation.append({"role": _SHAREGPT_ROLES.get(role, role), "content": _checked("".join(texts), place)})

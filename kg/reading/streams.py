@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -85,7 +85,7 @@ def _encoding(path: Path) -> str:
             return "utf-32" if b"\0\0" in (start[:2], start[2:]) else "utf-16"
         for block in islice(iter(lambda: content.read(_BLOCK) + content.readline(_BLOCK), b""), 4096):
             block, start = start + block, b""
-            sample += b"" if block.isascii() else b"".join(filterfalse(bytes.isascii, block.splitlines(True)))
+            sample += b"" if block.isascii() else b"".join(s for s in block.splitlines(True) if not s.isascii())
             if len(sample) > _BLOCK:
                 break
     text = sample.decode(errors="replace")
