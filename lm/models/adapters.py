@@ -44,11 +44,11 @@ def merge_adapter(model: PreTrainedModel, folder: Path) -> None:
     target = model.base_model
     if not all(name.startswith(body) for name in names):
         target = nn.ModuleDict({model.base_model_prefix: model}) if model is model.base_model else model
-    output = model.get_output_embeddings()
+    ends = model.get_input_embeddings(), model.get_output_embeddings()
     wrapped = PeftModel(target, config)
-    if model.get_output_embeddings() is not output:
-        # An update to the vocabulary layer must not reach the input embeddings that share its weights.
-        output.weight, model.config.tie_word_embeddings = nn.Parameter(output.weight.detach().clone()), False
+    if ends[1] and ends != (model.get_input_embeddings(), model.get_output_embeddings()):
+        # Where the input and output layers share weights, an update to one must not reach the other.
+        ends[1].weight, model.config.tie_word_embeddings = nn.Parameter(ends[1].weight.detach().clone()), False
     found = wrapped.load_adapter(str(folder), "default")
     # The body alone has no use for a head's weights.
     headless = isinstance(target, nn.ModuleDict)

@@ -77,11 +77,11 @@ def portable_name(name: str | Path) -> str:
     return str(Path(name).resolve() if Path(name).is_dir() else name)
 
 
-def _described(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
+def _described(path: Path, kind: type = dict) -> Any:
+    with suppress(ValueError):
+        if isinstance(found := json.loads(path.read_bytes()), kind):
+            return found
+    raise InputError(f"{path} is not valid JSON of the expected form.")
 
 
 @cache
@@ -119,6 +119,6 @@ def _has_modules(folder: Path) -> bool:
     needs = {"Pooling": "config.json", "Dense": "model.safetensors"}
     return (folder / _MODULES).exists() and all(
         (folder / module["path"] / file).exists()
-        for module in _described(folder / _MODULES)
+        for module in _described(folder / _MODULES, list)
         if (file := needs.get(module["type"].rpartition(".")[2]))
     )

@@ -16,6 +16,7 @@ from lm.models.checkpoints import load_model
 from lm.models.hub import model_revision
 from lm.models.signature import weight_signature
 from lm.models.spec import ModelSpec
+from pipelines.adapt import adapt
 from pipelines.generate import generate
 
 IDS = torch.arange(100, 106)[None]
@@ -146,15 +147,39 @@ def test_an_adapter_folder_loads_over_its_base(tiny_model, bases, tmp_path, targ
     assert model_revision(tmp_path) != model_revision(tiny_model("llama"))
 
 
-def test_an_adapter_on_tied_weights_or_on_the_body_alone_is_merged_faithfully(bases, tmp_path):
-    base = bases["gpt2"][0]
-    with pytest.warns(UserWarning):
-        wrapped = with_lora(base, ["lm_head"])
-        wrapped.save_pretrained(tmp_path / "head")
-        assert same(logits(load_model(tmp_path / "head", "causal", "cpu")[0]), logits(wrapped))
-    body = with_lora(base.base_model)
-    body.save_pretrained(tmp_path / "body")
-    assert same(load_model(tmp_path / "body", "causal", "cpu")[0].base_model(IDS)[0], body(IDS)[0])
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("target", ["lm_head", "wte"])
+def test_an_adapter_on_tied_weights_is_merged_faithfully(bases, tmp_path, target):
+    wrapped = with_lora(bases["gpt2"][0], [target])
+    wrapped.save_pretrained(tmp_path)
+    assert same(logits(load_model(tmp_path, "causal", "cpu")[0]), logits(wrapped))
+
+
+def test_training_starts_from_an_adapter_even_one_on_the_body_alone(bases, tmp_path):
+    body = with_lora(bases["gpt2"][0].base_model)
+    body.save_pretrained(tmp_path / "own")
+    (tmp_path / "posts.txt").write_text("".join(f"Post number {number} is short.\n" for number in range(12)))
+    options = {"max_steps": 1, "learning_rate": 1e-9, "precision": "fp32", "device": "cpu"}
+    out = adapt(tmp_path / "posts.txt", model=tmp_path / "own", out=tmp_path / "out", **options)
+    assert (out / "model.safetensors").is_file()
+    assert same(load_model(out, "causal", "cpu")[0].base_model(IDS)[0], body(IDS)[0])
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("{", "not valid JSON"),
+        ("[]", "not valid JSON"),
+        ("{}", "names its base"),
+        ("OTHER", "Cannot load|does not fit"),
+    ],
+)
+def test_a_faulty_adapter_gets_one_message(tiny_model, bases, tmp_path, config, message):
+    with_lora(bases["llama"][0]).save_pretrained(tmp_path)
+    file = tmp_path / "adapter_config.json"
+    file.write_text(file.read_text().replace(tiny_model("llama"), tiny_model("gpt2")) if config == "OTHER" else config)
+    with pytest.raises(InputError, match=message):
+        load_model(tmp_path, "causal", "cpu")
 
 
 def test_wrappers_are_accepted_and_their_adapter_counts_as_part_of_the_base(tiny_model, bases, tmp_path):
