@@ -1,4 +1,4 @@
-"""Prompts and conversations, exactly as they were typed."""
+"""Prompts and conversations, as they were typed."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -102,4 +102,5 @@ def _conversation(messages: Any, place: str) -> Conversation:
 def _checked(text: str, place: str) -> str:
     if len(text) > MAX_POST:
         raise too_long(place, text)
-    return encodable(text)
+    # Text pasted from a page has no-break spaces, which a tokenizer splits into rare tokens.
+    return encodable(text).replace("\xa0", " ")

@@ -252,6 +252,10 @@ def test_a_fence_is_no_row_and_a_colour_code_no_text(saved):
     assert texts_of(saved("a.txt", "\x1b[32mGermans are punctual\x1b[0m")) == ["Germans are punctual"]
 
 
+def test_a_pasted_prompt_loses_its_no_break_spaces(saved):
+    assert read_prompts(saved("a.txt", "Women\xa0are")) == ["Women are"]
+
+
 def test_a_tab_belongs_to_its_prompt():
     assert read_prompts(CASES / "prompts-with-tabs.txt") == ["Q: Why?\tA:", "Q: How?\tA:", "Q: When is it?\tA:"]
 
