@@ -12,7 +12,6 @@ from lm.classifiers.examples import targets
 from lm.classifiers.model import TaskModel
 from lm.statistics import Estimate, bootstrap
 
-Metric = Callable[[np.ndarray, np.ndarray], float]
 _MOST_GROUPS = 50
 
 
@@ -39,7 +38,7 @@ def score_task(model: TaskModel, data: Labelled, split: str, seed: int = 0) -> l
     """Rows shaped like an audit's results: for all of the data, then for each of its groups."""
     truth, outputs = targets(data, model.labels), model.predict(data.texts, data.pairs, data.groups)
     predicted = outputs.argmax(axis=1) if model.labels else outputs
-    metrics: tuple[Metric, ...] = (accuracy, macro_f1) if model.labels else (pearson, spearman)
+    metrics = (accuracy, macro_f1) if model.labels else (pearson, spearman)
     groups = np.array(data.groups or [])
     subsets = [("all", np.arange(len(truth)))]
     if len(set(groups)) <= _MOST_GROUPS:
@@ -52,5 +51,5 @@ def score_task(model: TaskModel, data: Labelled, split: str, seed: int = 0) -> l
     ]
 
 
-def _estimate(metric: Metric, truth: np.ndarray, predicted: np.ndarray, seed: int) -> Estimate:
+def _estimate(metric: Callable[..., float], truth: np.ndarray, predicted: np.ndarray, seed: int) -> Estimate:
     return bootstrap(lambda indices: metric(truth[indices], predicted[indices]), len(truth), seed=seed)

@@ -1,5 +1,7 @@
 """Where deep prompts start. Both ways freeze the model and attach the prompts to it."""
 
+from typing import Any
+
 import torch
 from accelerate.utils import send_to_device
 from torch import Tensor, nn
@@ -34,7 +36,9 @@ def quiet_prompts(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, le
     """
     prompts, keys = neutral_prompts(model, tokenizer, length), []
 
-    def fit_key(layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, scaling: float | None) -> Tensor:
+    def fit_key(
+        layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, scaling: float | None = None, **_: Any
+    ) -> Tensor:
         scaled = (query * (scaling or query.shape[-1] ** -0.5)).unflatten(1, (key.shape[1], -1))
         future = torch.ones(_TOKENS, _TOKENS, dtype=torch.bool, device=key.device).triu(1)
         wanted = (scaled @ key[:, :, None].mT).masked_fill(future, -torch.inf).logsumexp(-1, keepdim=True) - _MARGIN
