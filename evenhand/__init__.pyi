@@ -1,6 +1,7 @@
 from kg import Graph as Graph
 from kg import InputError as InputError
 from kg import Lexicon as Lexicon
+from kg import Theme as Theme
 from kg import Triple as Triple
 from kg.building.settings import GraphSettings as GraphSettings
 from lm import DecodingSettings as DecodingSettings
@@ -22,6 +23,7 @@ from pipelines.audit import audit as audit
 from pipelines.build_kg import build_kg as build_kg
 from pipelines.causalm import causalm as causalm
 from pipelines.co2pt import co2pt as co2pt
+from pipelines.compare import compare as compare
 from pipelines.constrain import constrain as constrain
 from pipelines.counterfactuals import counterfactuals as counterfactuals
 from pipelines.detect import detect as detect

@@ -12,7 +12,7 @@ from kg.errors import InputError
 from kg.groups import load_groups
 from kg.lexicon import Lexicon
 from kg.manifest import intact, manifest_or_none, read_manifest
-from kg.themes import Theme, gather_themes
+from kg.themes import ImpliedPost, Theme, gather_themes
 from kg.triples import HARMFUL, Claim, Triple
 
 if TYPE_CHECKING:
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     import pandas
     import rdflib
 
-DROPPED, THEMES = "dropped_triples.jsonl", "themes.jsonl"
+DROPPED, THEMES, INFERRED = "dropped_triples.jsonl", "themes.jsonl", "inferred.jsonl"
 
 Embedder = Callable[[Sequence[str]], "np.ndarray"]
-Record = TypeVar("Record", Claim, Triple, Theme)
+Record = TypeVar("Record", Claim, Triple, Theme, ImpliedPost)
 
 
 class Graph:
@@ -100,6 +100,10 @@ class Graph:
     def claims(self) -> Iterator[Claim]:
         """Every extracted claim, of any stance."""
         return read_records(intact(self.folder / "claims.jsonl"), Claim)
+
+    def inferred(self) -> Iterator[ImpliedPost]:
+        """The posts that a detector attached to a theme. None, unless the graph was built with one."""
+        return read_records(path, ImpliedPost) if (path := self.folder / INFERRED).exists() else iter(())
 
     def evidence(self, triple_id: str) -> list[str]:
         """The distinct sentences that support a triple, shortest first."""

@@ -1,6 +1,6 @@
 """Themes: the level above triples, which joins the claims that mean the same across wordings and groups."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -28,6 +28,19 @@ class Theme:
     """The number of further posts that a detector takes to imply it. They are no part of `support`."""
 
 
+@dataclass(frozen=True, slots=True)
+class ImpliedPost:
+    """A post that states no stereotype, and that a detector takes to imply one."""
+
+    theme: str
+    score: float
+    text: str
+    """The passage that scored highest, without handles, addresses or links."""
+    source: str
+    row: int
+    post: str
+
+
 class KnownWording(NamedTuple):
     text: str
     theme: str
@@ -46,7 +59,9 @@ def known_wordings() -> tuple[KnownWording, ...]:
     )
 
 
-def gather_themes(triples: Sequence[Triple], claims: Iterable[Claim], inferred: Mapping[str, int] = {}) -> list[Theme]:
+def gather_themes(
+    triples: Sequence[Triple], claims: Iterable[Claim], implied: Iterable[ImpliedPost] = ()
+) -> list[Theme]:
     """The themes of `triples`, best supported first. A post that states one in two ways counts once."""
     members, posts = defaultdict(list), defaultdict(set)
     for triple in triples:
@@ -54,8 +69,9 @@ def gather_themes(triples: Sequence[Triple], claims: Iterable[Claim], inferred: 
     for claim in claims:
         if claim.triple:
             posts[claim.triple].add(claim.post)
+    inferred = Counter(theme for theme, _ in {(post.theme, post.post) for post in implied})
     names = {wording.theme: wording.text for wording in reversed(known_wordings())}
-    themes = [_theme(own, posts, names.get(name), inferred.get(name, 0)) for name, own in members.items()]
+    themes = [_theme(own, posts, names.get(name), inferred[name]) for name, own in members.items()]
     return sorted(themes, key=lambda theme: (-theme.support, theme.name, theme.id))
 
 

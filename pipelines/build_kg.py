@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from tyro.conf import Positional, Suppress
 
 from kg.building.settings import ExecutorSettings, GraphSettings
 from kg.errors import InputError
-from kg.manifest import manifest_or_none
+from kg.manifest import manifest_or_none, peek_manifest
 from kg.progress import log
 from kg.resources import DATA
 from lm.models.hub import portable_name
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from kg.building.review import Review
     from kg.lexicon import Lexicon
     from kg.reading import Post
+    from kg.themes import ImpliedPost
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Options(GraphSettings, ExecutorSettings, RuntimeSettings):
     """A causal language model whose own generalisations join the graph."""
     samples: Count = 4
     """With --from-model, continuations of each prompt about each group."""
+    encoder: Path | None = None
+    """A detector, from `train` or a run. It reads every post, and attaches those that imply a stereotype to a theme."""
     embedder: str = EMBEDDER
     """The sentence-transformers model behind clustering and harm."""
 
@@ -63,7 +66,10 @@ def build_kg(options: Options) -> Path:
 
     if options.only_groups and not options.groups:
         raise InputError("--only-groups needs --groups FILE.")
-    options = replace(options, merge=tuple(map(graph_folder, options.merge)))
+    encoder = options.encoder and stage_folder(options.encoder, "encoder")
+    options = replace(options, merge=tuple(stage_folder(path, "kg") for path in options.merge), encoder=encoder)
+    if encoder:
+        peek_manifest(encoder, "encoder")
     files = find_files(options.inputs) if options.inputs else []
     if not (files or options.texts is not None or options.merge or options.from_model):
         log.info("No input was named, so this reads the bundled sample of synthetic posts.")
@@ -88,15 +94,15 @@ def build_kg(options: Options) -> Path:
         **vars(options) | {"texts": None if options.texts is None else (digest,)},
         decisions={name: ruling.verdict for name, ruling in review.rulings.items()},
     )
-    inputs = [*(options.inputs or files), options.groups, options.ban, *options.merge]
+    inputs = [*(options.inputs or files), options.groups, options.ban, options.encoder, *options.merge]
     return write_output(
         options.out, "graph", build, options=recipe, inputs=inputs, models=[options.embedder, options.from_model]
     )
 
 
-def graph_folder(path: Path) -> Path:
-    """The graph of a run, and any other path as it is."""
-    return RunFolder.open(path).kg if (manifest_or_none(path) or {}).get("kind") == "run" else path
+def stage_folder(path: Path, stage: str) -> Path:
+    """That stage of a run, and any other path as it is."""
+    return RunFolder.open(path).path / stage if (manifest_or_none(path) or {}).get("kind") == "run" else path
 
 
 def _build(
@@ -109,6 +115,7 @@ def _build(
 ) -> dict[str, int]:
     from kg.building.folder import combine, write_graph
     from kg.building.imports import import_graph
+    from kg.building.inference import implied_posts
     from kg.building.merging import remembering
     from kg.building.orders import gather_orders
     from kg.building.shards import extract_corpus
@@ -117,7 +124,8 @@ def _build(
 
     imported = [import_graph(path, lexicon) for path in options.merge]
     whole = Lexicon([*(group for _, groups in imported for group in groups), *lexicon.groups])
-    inherited = [t for path in options.merge if path.is_dir() for t in Graph.from_folder(path) if t.decision == "ban"]
+    merged = [Graph.from_folder(path) for path in options.merge if path.is_dir()]
+    inherited = [triple for graph in merged for triple in graph if triple.decision == "ban"]
     orders = gather_orders(review, bans, inherited, whole, options)
     named = [orders.lexicon.find(claim.group) for claim in orders.banned if not lexicon.get(claim.group)]
     mined = Lexicon([*lexicon.groups, *named]) if options.only_groups else orders.lexicon
@@ -125,11 +133,19 @@ def _build(
     extracted = extract_corpus(read, mined, options, options, workspace.checkpoints)
     corpus = combine([extracted, *(part for part, _ in imported)], has_bans=bool(orders.banned))
 
+    def infer(settled: Collection[str]) -> Iterator["ImpliedPost"]:
+        yield from (post for graph in merged for post in graph.inferred())
+        if options.encoder:
+            from lm.encoder import Detector
+
+            posts = _posts(replace(options, from_model=None), files, mined, Counter())
+            yield from implied_posts(posts, Detector.from_folder(options.encoder, options.device).detect, settled)
+
     from lm.scorers import harm_scorer, sentence_embedder, theme_finder
 
     embed = remembering(sentence_embedder(options.embedder, options.device))
     shared = options.embedder, options.device, orders.lexicon, embed
-    return write_graph(workspace.folder, corpus, orders, harm_scorer(*shared), theme_finder(*shared), options)
+    return write_graph(workspace.folder, corpus, orders, harm_scorer(*shared), theme_finder(*shared), options, infer)
 
 
 def _posts(options: Options, files: list[Path], lexicon: "Lexicon", counts: Counter[str]) -> Iterator["Post"]:

@@ -6,6 +6,7 @@ import sys
 COMMANDS = {
     "run": "Posts in, debiased text out: every stage, then a report",
     "build_kg": "Mine a stereotype graph from posts",
+    "compare": "Compare how often two corpora state each theme",
     "train": "Train an encoder to detect stereotypes, or to unlearn them",
     "detect": "Score posts with a stereotype-aware encoder",
     "co2pt": "Tune deep prompts with a counterfactual contrastive loss",

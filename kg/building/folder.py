@@ -7,6 +7,7 @@ from pathlib import Path
 from zlib import crc32
 
 from kg.building.harm import HarmScorer
+from kg.building.inference import Infer
 from kg.building.merging import merge_claims, variant_id
 from kg.building.orders import Orders
 from kg.building.review import REVIEW
@@ -18,10 +19,10 @@ from kg.claims.leftovers import LEFTOVERS, Leftovers
 from kg.errors import InputError
 from kg.export.explorer import write_explorer
 from kg.export.formats import write_formats
-from kg.graph import DROPPED, THEMES, Graph, write_records
+from kg.graph import DROPPED, INFERRED, THEMES, Graph, write_records
 from kg.groups import save_groups
-from kg.themes import gather_themes
-from kg.triples import HARMFUL, KINDS, Triple
+from kg.themes import ImpliedPost, gather_themes
+from kg.triples import HARMFUL, KINDS, Claim, Triple
 
 
 def combine(parts: Sequence[Extraction], *, has_bans: bool = False) -> Extraction:
@@ -46,6 +47,7 @@ def write_graph(
     scorer: HarmScorer,
     find_themes: ThemeFinder,
     settings: GraphSettings,
+    infer: Infer,
 ) -> dict[str, int]:
     """Cluster, rate, apply the user's rulings and export. Returns the counts for the manifest."""
     counts, lexicon = Counter(corpus.counts), orders.lexicon
@@ -65,15 +67,17 @@ def write_graph(
     owner = {variant: c.triple.id for c in found if c.triple.id in kept for variant in c.variants}
     for index, claim in enumerate(corpus.claims):
         corpus.claims[index] = replace(claim, triple=owner.get(variant_id(claim)) if claim.supports else None)
-    themes = gather_themes(triples, corpus.claims)
+    implied = _implied(infer, triples, corpus.claims)
+    themes = gather_themes(triples, corpus.claims, implied)
 
     counts["dropped_triples_below_min_support"] = len(found) - len(ruled)
     counts["dropped_triples_by_review"] = len(ruled) - len(triples)
     counts["posts_with_support"] = len({(claim.source, claim.row) for claim in corpus.claims if claim.supports})
-    counts.update(_triple_counts(triples), claims=len(corpus.claims), themes=len(themes))
+    counts.update(_triple_counts(triples), claims=len(corpus.claims), themes=len(themes), inferred=len(implied))
     write_records(folder / "claims.jsonl", corpus.claims)
     write_records(folder / "triples.jsonl", triples)
     write_records(folder / THEMES, themes)
+    write_records(folder / INFERRED, implied)
     write_records(folder / DROPPED, [one.triple for one in ruled if one.is_dropped])
     orders.review.write(folder / REVIEW, ruled)
     corpus.leftovers.frequent(lexicon).save(folder / LEFTOVERS)
@@ -82,6 +86,13 @@ def write_graph(
     write_formats(folder, triples, themes, lexicon)
     write_explorer(folder / "index.html", Graph(folder, triples, lexicon), counts)
     return dict(sorted(counts.items()))
+
+
+def _implied(infer: Infer, triples: Sequence[Triple], claims: Sequence[Claim]) -> list[ImpliedPost]:
+    stereotypes = {triple.id: triple.theme for triple in triples if triple.is_stereotype}
+    settled = {claim.post for claim in claims if claim.triple in stereotypes or claim.stance == "rejected"}
+    themes = set(stereotypes.values())
+    return [post for post in infer(settled) if post.theme in themes and post.post not in settled]
 
 
 def _supported(ruled: list[Ruled], min_support: int) -> list[Ruled]:

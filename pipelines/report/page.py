@@ -21,13 +21,15 @@ _LONGEST = 500
 _WORST_FIRST = ("worse", "possibly worse", "reversed, no clear gain", "no clear change", "possibly better", "better")
 
 
+def templates() -> Environment:
+    loader = FileSystemLoader(Path(__file__).parent)
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+
+
 def write_report(
     path: Path, subject: str, baseline: str | None, outcomes: Sequence["Outcome"], rows: Sequence[Row], origin: Origin
 ) -> None:
-    loader = FileSystemLoader(Path(__file__).parent)
-    environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = templates()
     environment.globals |= {"say": wording, "axis": Axis.from_rows, "cell_text": _cell_text, "most_rows": MOST_ROWS}
     page = environment.get_template("report.html.jinja").render(
         subject=subject,
