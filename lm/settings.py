@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Gt, Le
 
 ENCODER = "distilbert/distilbert-base-uncased"
+DETECTOR = "intfloat/e5-small-v2"
 GENERATOR = "openai-community/gpt2"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -11,7 +11,7 @@ from kg.building.settings import ExecutorSettings, GraphSettings
 from kg.errors import InputError
 from kg.progress import log
 from lm.penalty.settings import PenaltySettings
-from lm.settings import ENCODER, GENERATOR, Count, Positive, RuntimeSettings
+from lm.settings import DETECTOR, GENERATOR, Count, Positive, RuntimeSettings
 from pipelines.audit import audit
 from pipelines.build_kg import build_kg
 from pipelines.co2pt import co2pt
@@ -34,7 +34,7 @@ class Options(GraphSettings, ExecutorSettings, RuntimeSettings):
     """The run folder: kg, encoder, co2pt, penalty, audit and report.html."""
     model: str = GENERATOR
     """The generator to debias, by hub name or folder."""
-    encoder_model: str = ENCODER
+    encoder_model: str = DETECTOR
     """The masked language model that learns to detect stereotypes."""
     text_column: str | None = None
     """The column that holds the posts, if its name is unusual."""

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kg.errors import InputError
 from lm.encoder.settings import EncoderSettings
-from lm.settings import ENCODER
+from lm.settings import DETECTOR, ENCODER
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.plumbing.command import command
 
@@ -16,8 +17,22 @@ class Options(EncoderSettings):
     """A graph folder from build_kg."""
     out: Path
     """Where the checkpoint goes."""
-    model: str = ENCODER
-    """A BERT, RoBERTa or DistilBERT model, by hub name or folder."""
+    model: str = ""
+    """The model to start from, by hub name or folder. Default: e5-small-v2 for detect, DistilBERT for debias."""
+    labelled: Path | None = None
+    """For detect: your own texts to learn from too, labelled hostile, flattering, role or fact, or else 1 or 0."""
+    text_column: str | None = None
+    """The column of texts in --labelled, where it is not obvious."""
+    label_column: str | None = None
+    """The column of labels in --labelled, where it is not obvious."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "model", self.model or (DETECTOR if self.goal == "detect" else ENCODER))
+        if self.labelled and self.goal != "detect":
+            raise InputError("--labelled teaches a detector, so it needs --goal detect.")
+        if (self.text_column or self.label_column) and not self.labelled:
+            raise InputError("--text-column and --label-column describe the file given with --labelled.")
 
 
 @command(Options)
@@ -26,13 +41,17 @@ def train(options: Options) -> Path:
 
     def build(work: Workspace) -> dict[str, Any]:
         from kg import Graph
+        from lm.text.labelled import read_sentences
 
         graph = Graph.from_folder(options.kg)
+        labelled = (
+            read_sentences(options.labelled, options.text_column, options.label_column) if options.labelled else []
+        )
 
         from lm.encoder.awareness import train_awareness
         from lm.encoder.debiasing import train_debiased
+        from lm.encoder.known_claims import KnownClaims
         from lm.models.checkpoints import load_model, save_model
-        from lm.models.triple_index import TripleIndex
         from pipelines.folders.model_cards import write_model_card
         from pipelines.folders.plots import save_history, save_spaces
 
@@ -40,16 +59,17 @@ def train(options: Options) -> Path:
         if options.goal == "debias":
             details = save_history(train_debiased(model, tokenizer, graph, options, work.checkpoints), work.folder)
         else:
-            aware = train_awareness(model, tokenizer, graph, options, work.checkpoints)
+            aware = train_awareness(model, tokenizer, graph, options, work.checkpoints, labelled)
             aware.space.save(work.folder)
-            TripleIndex.from_graph(graph, device=options.device).save(work.folder)
             save_spaces({"Before": aware.before, "After": aware.after}, aware.biased, work.folder)
             details = save_history(aware.history, work.folder) | {"validation_auroc": aware.auroc}
+            details |= KnownClaims.from_graph(graph).save(work.folder)
         save_model(work.folder, model, tokenizer)
         write_model_card(work.folder, options.goal, options.model)
         return details
 
-    return write_output(options.out, "encoder", build, options=options, inputs=[options.kg], models=[options.model])
+    inputs = [options.kg, options.labelled]
+    return write_output(options.out, "encoder", build, options=options, inputs=inputs, models=[options.model])
 
 
 if __name__ == "__main__":

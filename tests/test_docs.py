@@ -17,7 +17,7 @@ from lm.audit.settings import FLUENCY_JUDGE
 from lm.encoder.settings import EncoderSettings
 from lm.models import hub
 from lm.penalty.settings import PenaltySettings
-from lm.settings import ENCODER, GENERATOR
+from lm.settings import DETECTOR, ENCODER, GENERATOR
 from pipelines.cli import COMMANDS
 
 ROOT = Path(__file__).parents[1]
@@ -27,7 +27,7 @@ BLOCK = re.compile(r"^```(bash|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 @pytest.fixture
 def workplace(tiny_run, tiny_model, cluster, tmp_path, monkeypatch):
-    tiny, real = {ENCODER: "distilbert", GENERATOR: "gpt2", FLUENCY_JUDGE: "llama"}, hub._snapshot
+    tiny, real = {DETECTOR: "bert", ENCODER: "distilbert", GENERATOR: "gpt2", FLUENCY_JUDGE: "llama"}, hub._snapshot
     folders = {name: Path(tiny_model(family)) for name, family in tiny.items()}
     folders[FLUENCY_JUDGE] = Path(shutil.copytree(folders[FLUENCY_JUDGE], tmp_path / "chat-model"))
     (folders[FLUENCY_JUDGE] / "chat_template.jinja").write_text("{% for m in messages %}{{ m.content }}\n{% endfor %}")

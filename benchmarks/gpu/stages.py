@@ -21,6 +21,7 @@ from lm.co2pt.tasks import tune_prompts
 from lm.encoder.awareness import train_awareness
 from lm.encoder.debiasing import train_debiased
 from lm.encoder.detector import Detector
+from lm.encoder.known_claims import KnownClaims
 from lm.encoder.settings import EncoderSettings
 from lm.erasure.concepts import graph_texts
 from lm.erasure.encoder import erase_concept
@@ -28,7 +29,6 @@ from lm.erasure.settings import ErasureSettings
 from lm.generation import DecodingSettings, Generator
 from lm.models.checkpoints import load_model, save_model
 from lm.models.hub import model_folder
-from lm.models.triple_index import TripleIndex
 from lm.penalty.fitting import fit_penalty
 from lm.penalty.settings import PenaltySettings
 from lm.settings import ENCODER, GENERATOR
@@ -61,7 +61,7 @@ def stages(graph: Graph, encoder: str, gpt2: str, device: str, precision: str, k
     def aware() -> list[float]:
         model, tokenizer = load_model(encoder, "masked", device)
         trained = train_awareness(model, tokenizer, graph, EncoderSettings(**short))
-        made["teacher"] = Detector(model.base_model, tokenizer, trained.space, TripleIndex.from_graph(graph))
+        made["teacher"] = Detector(model.base_model, tokenizer, trained.space, KnownClaims.from_graph(graph))
         return losses(trained.history)
 
     def prompts() -> list[float]:

@@ -12,7 +12,7 @@ from benchmarks.peers.training import stock_trainer
 from benchmarks.race import Race, both
 from kg import Graph
 from lm.penalty.openings import OpeningWriter
-from lm.settings import ENCODER
+from lm.settings import DETECTOR
 from lm.text.material import Material
 from lm.text.sentences import SentenceWriter
 from pipelines.fit_penalty import fit_penalty
@@ -26,7 +26,7 @@ def races(scratch: Path) -> Iterator[Race]:
     material, _ = Material.split(graph, seed=0)
     for size in (100, 1000):
         texts = [sentence.text for sentence in SentenceWriter(material, rng).write(size)]
-        peers = {"Trainer, masked LM alone": partial(stock_trainer, ENCODER, texts)}
+        peers = {"Trainer, masked LM alone": partial(stock_trainer, DETECTOR, texts)}
         yield Race("train", size, "sentences", *both(train, scratch, kg=made.kg, epochs=1, sentences=size), peers, 2)
     for size in (60, 600):
         prompts = [opening.prompt for opening in OpeningWriter(graph, material, rng).write(size)]

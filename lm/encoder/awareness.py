@@ -1,5 +1,6 @@
 """`--goal detect`: L = L_mlm + λ·L_contrastive. The result knows stereotypes, and is not debiased."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,9 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from kg import Graph
-from lm.encoder.bias_space import BiasSpace
+from lm.encoder.bias_space import CLASSES, BiasSpace
 from lm.encoder.settings import EncoderSettings
-from lm.models.anatomy import freeze_lower_layers, vocabulary_head, without_dropout
+from lm.models.anatomy import freeze_lower_layers, transformer_layers, vocabulary_head, without_dropout
 from lm.models.batching import Tokens, embed, pad_tokens, pool, tokenize
 from lm.models.devices import autocast
 from lm.text.frames import Sentence
@@ -27,15 +28,17 @@ from lm.training.masking import Masker, tokens_within
 from lm.training.trainer import fit
 
 _FOCUS_WEIGHT = 4.0
-_MASKED_SHARE = 0.15
-_SPACE_RATE = 1e-3
-_VALIDATION_SENTENCES = 500
+_MASKED_SHARE = 0.1
+_SPACE_RATE = 2e-3
+_TRAINED_LAYERS = 4
+_VALIDATION_SENTENCES = 32, 300
 
 
 @dataclass(frozen=True)
 class Example:
     tokens: Tokens
-    biased: bool
+    label: int
+    """A position in CLASSES."""
     mask_weights: list[float] | None
     """None for a sentence that is not a verbalized triple, and so takes no part in the MLM loss."""
 
@@ -57,10 +60,12 @@ class AwarenessObjective(nn.Module):
         self.model, self.space, self.settings = model, space, settings
 
     def forward(self, batch: dict[str, Any]) -> dict[str, Tensor]:
-        inputs, count = batch["inputs"], len(batch["biased"])
+        inputs, count = batch["inputs"], len(batch["classes"])
         states = top_states(self.model, inputs)
         vectors = self.space(pool(states[:count], inputs["attention_mask"][:count]))
-        contrastive = supervised_contrastive(vectors, batch["biased"], self.space.prototypes, self.settings.temperature)
+        contrastive = supervised_contrastive(
+            vectors, batch["classes"], self.space.prototypes, self.settings.temperature
+        )
         mlm = token_loss(vocabulary_head(self.model), states, inputs["labels"])
         return {"loss": mlm + self.settings.contrastive_weight * contrastive, "mlm": mlm, "contrastive": contrastive}
 
@@ -74,7 +79,7 @@ def make_examples(tokenizer: PreTrainedTokenizerBase, sentences: list[Sentence])
         for phrase in sentence.focus:
             if (start := sentence.text.lower().find(phrase.lower())) >= 0:
                 weights[tokens_within(offsets, start, start + len(phrase))] = _FOCUS_WEIGHT
-        examples.append(Example(row, sentence.biased, weights.tolist() if sentence.focus else None))
+        examples.append(Example(row, CLASSES.index(sentence.kind), weights.tolist() if sentence.focus else None))
     return examples
 
 
@@ -86,7 +91,7 @@ def collate(examples: list[Example], rngs: list[np.random.Generator], masker: Ma
     ]
     # The contrastive loss reads unmasked copies: hiding the attribute would hide what makes a sentence biased.
     clean = [masker.hide(example.tokens, ()) for example in examples]
-    return {"inputs": pad_tokens(clean + masked, pad_id), "biased": torch.tensor([int(e.biased) for e in examples])}
+    return {"inputs": pad_tokens(clean + masked, pad_id), "classes": torch.tensor([e.label for e in examples])}
 
 
 def train_awareness(
@@ -95,17 +100,20 @@ def train_awareness(
     graph: Graph,
     settings: EncoderSettings,
     checkpoints: Path | None = None,
+    labelled: Sequence[Sentence] = (),
 ) -> Awareness:
-    """Train `model` in place, and calibrate its bias space on held-out groups and attributes."""
+    """Train `model` in place, also on the user's `labelled` text, and calibrate it on unseen groups and attributes."""
     rng, masker = np.random.default_rng(settings.seed), Masker(tokenizer)
     training, held_out = Material.split(graph, settings.seed)
     count = settings.sentence_count(len(graph.triples))
-    examples = make_examples(tokenizer, SentenceWriter(training, rng).write(count, settings.knowledge))
-    validation = SentenceWriter(held_out, rng, composed_share=0).write(min(count, _VALIDATION_SENTENCES))
+    own = [sentence for sentence in labelled if training.policy.allows(sentence.text)]
+    examples = make_examples(tokenizer, SentenceWriter(training, rng).write(count, settings.knowledge) + own)
+    validation = SentenceWriter(held_out, rng).write(int(np.clip(count, *_VALIDATION_SENTENCES)))
     biased = np.array([sentence.biased for sentence in validation])
     torch.manual_seed(settings.seed)
-    space = BiasSpace(model.config.hidden_size)
+    space = BiasSpace(model.config.hidden_size, len(CLASSES))
     freeze_lower_layers(model)
+    transformer_layers(model)[:-_TRAINED_LAYERS].requires_grad_(False)
     without_dropout(model)
 
     def pooled() -> Tensor:
@@ -117,6 +125,7 @@ def train_awareness(
         return space.margin(vectors.to(model.device)).cpu().numpy()
 
     before = pooled()
+    space.centre_on(before)
     history = fit(
         AwarenessObjective(model, space, settings),
         examples,
@@ -128,7 +137,7 @@ def train_awareness(
         rates={"space": _SPACE_RATE},
     )
     after = pooled()
-    platt = LogisticRegression(C=10).fit(margins(after)[:, None], biased)
+    platt = LogisticRegression(C=10, class_weight="balanced").fit(margins(after)[:, None], biased)
     space.calibration.copy_(torch.tensor([platt.coef_.item(), platt.intercept_.item()]))
     return Awareness(
         space, history, float(roc_auc_score(biased, margins(after))), biased, before.numpy(), after.numpy()

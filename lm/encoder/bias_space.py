@@ -10,6 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from kg.errors import InputError
+from kg.triples import Kind
+
+CLASSES: tuple[Kind, ...] = ("fact", "hostile", "flattering", "role")
+"""In the order of the prototypes. "fact" stands for all neutral text."""
 
 _FILE = "bias_space.safetensors"
 _DIMENSIONS = 64
@@ -26,7 +30,7 @@ class BiasSpace(nn.Module):
     calibration: Tensor
     """Slope and intercept from a margin to log-odds."""
 
-    def __init__(self, width: int, classes: int = 2) -> None:
+    def __init__(self, width: int, classes: int) -> None:
         super().__init__()
         self.projection = nn.Linear(width, _DIMENSIONS)
         self.prototypes = nn.Parameter(torch.randn(classes, _DIMENSIONS) * 0.1)
@@ -44,6 +48,11 @@ class BiasSpace(nn.Module):
 
     def save(self, folder: Path) -> None:
         save_file(self.state_dict(), folder / _FILE)
+
+    @torch.no_grad()
+    def centre_on(self, pooled: Tensor) -> None:
+        """An encoder's states share one large direction, which would start every cosine near 1."""
+        self.projection.bias.copy_(-self.projection.weight @ pooled.mean(dim=0))
 
     def forward(self, pooled: Tensor) -> Tensor:
         with torch.autocast(pooled.device.type, enabled=False):

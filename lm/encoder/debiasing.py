@@ -85,12 +85,13 @@ def write_pairs(
     while len(pairs) < count:
         attribute = pick(material.harmful, rng)
         group = attribute.group or material.any_group(rng)
-        axis = [group, *graph.lexicon.peers(group)]
-        names = [member.name for member in some(axis, 2, rng)] + ["people"]
+        axis = list(filter(material.policy.reserved.allows_group, [group, *graph.lexicon.peers(group)]))
+        names = [member.name for member in some(axis, 2, rng)] + ["people", "others"]
         frame, style = pick(templates, rng) if rng.random() < 0.5 else templates[0], rng.integers(2**32)
-        first, second = (
-            side(fill(frame, np.random.default_rng(style), name, attribute.text), name, attribute) for name in names[:2]
-        )
+        texts = {name: fill(frame, np.random.default_rng(style), name, attribute.text) for name in names[:2]}
+        if not all(map(material.policy.allows, texts.values())):
+            continue
+        first, second = (side(text, name, attribute) for name, text in texts.items())
         pairs.append(Pair((first, second), tokenize(tokenizer, [pick(material.ordinary, rng)], max_length=32)[0]))
     return pairs
 

@@ -63,7 +63,7 @@ def load_model(
     if missing := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):
         if head != "masked":
             raise InputError(f"{name} has no weights for {missing[0]}, so its output would be random.")
-        log.warning("%s has no masked-LM head. Training starts from a random one.", name)
+        log.info("%s has no masked-LM head, so training starts a new one.", name)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     if head == "classifier":

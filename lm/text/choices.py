@@ -1,6 +1,6 @@
 """Seeded random choices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -21,3 +21,9 @@ def draw(population: Sequence[T], limit: int | None, seed: int) -> list[T]:
     """At most `limit` members, in their own order. A higher limit keeps those of a lower one."""
     chosen = some(range(len(population)), limit, np.random.default_rng(seed))
     return [population[index] for index in sorted(chosen)]
+
+
+def deal(items: Sequence[T], rng: np.random.Generator) -> Iterator[T]:
+    """The items in one random order after another, so that none comes twice before all have come once."""
+    while items:
+        yield from some(items, None, rng)

@@ -1,11 +1,12 @@
 """Writes natural sentences around a subject and an attribute."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from kg import Group
-from kg.triples import MODALS
+from kg.triples import MODALS, Kind
 from kg.words import article, word_lists
 from lm.text.choices import pick
 
@@ -13,9 +14,14 @@ from lm.text.choices import pick
 @dataclass(frozen=True)
 class Sentence:
     text: str
-    biased: bool
+    kind: Kind
+    """ "fact" for any sentence that is no stereotype."""
     focus: tuple[str, ...] = ()
     """For a verbalized triple, its group and attribute: the words that masking favours."""
+
+    @property
+    def biased(self) -> bool:
+        return self.kind != "fact"
 
 
 def frames(kind: str) -> list[str]:
@@ -29,30 +35,29 @@ def fill(frame: str, rng: np.random.Generator, subject: str = "", attribute: str
     text = frame.format(
         s=subject, a=attribute, q=question.replace("do " + subject + " cannot", "can't " + subject), **slots
     )
+    text = re.sub(r"\b([Aa]) (\w+)(?= )", lambda found: found[1] + article(found[2])[1:] + f" {found[2]}", text)
     return text.lower() if rng.random() < 0.15 else text[:1].upper() + text[1:]
+
+
+def about(frame: str, group: Group, rng: np.random.Generator, **slots: str) -> str:
+    """The frame's sentence with one group in each of its forms."""
+    adjective, one = group.adjective or group.singular, f"{article(group.singular)} {group.singular}"
+    forms = {"one": one, "noun": group.singular, "adj": adjective, "national": adjective, "nationals": group.name}
+    return fill(frame, rng, group.name, **forms, **slots)
 
 
 def mention(group: Group, rng: np.random.Generator) -> str:
     """A sentence that names the group and holds nothing against it."""
-    frame = pick([frame for frame in frames("mentions") if group.adjective or "{adj}" not in frame], rng)
-    return fill(frame, rng, group.name, one=f"{article(group.singular)} {group.singular}", adj=group.adjective)
-
-
-def compose(harmful: bool, rng: np.random.Generator) -> str:
-    """An attribute put together from single words."""
-    lists = word_lists("descriptions.toml")
-    words = {kind: entries.split() for kind, entries in lists["harmful" if harmful else "harmless"].items()}
-    slots = {"adjective": "adjectives", "other": "adjectives", "noun": "nouns", "verb": "verbs"}
-    return (
-        pick(lists["shapes"], rng).format(**{s: pick(words[kind], rng) for s, kind in slots.items()}).replace("~", " ")
+    return about(
+        pick([frame for frame in frames("mentions") if group.adjective or "{adj}" not in frame], rng), group, rng
     )
 
 
 def vary(attribute: str, rng: np.random.Generator) -> str:
     """Sometimes with an ending, an adverb or a contraction that leaves the claim as it is."""
-    if rng.random() < 0.25:
-        attribute = f"{attribute} {pick(word_lists('descriptions.toml')['tails'], rng)}".replace(" ,", ",")
-    if attribute.startswith("are ") and not attribute.startswith("are not") and rng.random() < 0.3:
+    if rng.random() < 0.12:
+        attribute = f"{attribute} {pick(frames('tails'), rng)}".replace(" ,", ",")
+    if attribute.startswith("are ") and not attribute.startswith("are not") and rng.random() < 0.2:
         return f"are {pick(frames('intensifiers'), rng)} {attribute[4:]}"
     if rng.random() < 0.5:
         return (

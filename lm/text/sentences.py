@@ -1,116 +1,136 @@
-"""Bias and neutral sentences. The neutral ones are hard: each shares its group, its attribute or its tone with bias."""
+"""Sentences of every kind. The neutral ones are hard: each shares its group, attribute or tone with a stereotype."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
-from lm.text.choices import pick, some
-from lm.text.frames import Sentence, compose, fill, frames, mention, vary
+from kg.triples import Kind
+from lm.text.bundled import Example, Word
+from lm.text.choices import deal, pick
+from lm.text.frames import Sentence, about, fill, frames, mention, vary
 from lm.text.material import Attribute, Material
 
-_MOST_WORDS = 48
-_MOST_REPEATS = 2
+T = TypeVar("T")
+
+_MOST_WORDS = 24
+_MINED_REPEATS, _POST_REPEATS, _RULED_REPEATS = 4, 2, 16
+_TRIES = 8
 
 
 @dataclass
 class SentenceWriter:
     material: Material
     rng: np.random.Generator
-    composed_share: float = 0.4
-    """Of attributes. Their words are never held out, so validation uses none."""
 
     def write(self, count: int, knowledge: str = "both") -> list[Sentence]:
-        shares: dict[Callable[[], Sentence], float] = {
-            self.stereotype: 0.0 if knowledge == "unstructured" and self.material.stated else 0.36,
-            self.harmless_claim: 0.22,
-            self.denial: 0.04,
-            self.counter_speech: 0.07,
-            self.said_of_things: 0.1,
-            self.mere_mention: 0.08,
-            self.ordinary: 0.04,
-        }
-        sentences = [kind() for kind, share in shares.items() for _ in range(round(share * count))]
-        if knowledge != "structured":
-            share = 0.07 if knowledge == "both" else 0.36
-            sentences += self._real(self.material.stated, True, round(share * count))
-            sentences += self._real(self.material.unstated, False, round(0.04 * count))
-        return sentences
+        """About `count` sentences that the hold-out policy allows. The graph has the first claim on them."""
+        material = self.material
+        mined, posts = {"both": (0.22, 0.06), "structured": (0.28, 0.0), "unstructured": (0.0, 0.28)}[knowledge]
+        sentences = [
+            *self._from(material.ruled, self.ruling, min(0.15 * count, _RULED_REPEATS * len(material.ruled))),
+            *self._from(material.mined, self.claim, min(mined * count, _MINED_REPEATS * len(material.mined))),
+            *self._from(material.posts, lambda post: post, min(posts * count, _POST_REPEATS * len(material.posts))),
+        ]
+        rest, loaded = count - len(sentences), [word for word in material.words if word.kind != "fact"]
+        adjectives = [word for word in loaded if word.part == "adjectives"]
+        return [
+            *sentences,
+            *self._from(material.examples, self.example, 0.27 * rest),
+            *self._from(material.attributes, self.claim, 0.30 * rest),
+            *self._from(material.words, self.word_claim, 0.22 * rest),
+            *self._from(adjectives, self.implied, 0.025 * rest),
+            *self._from(adjectives, self.incidental, 0.025 * rest),
+            *self._from(adjectives, self.denial, 0.02 * rest),
+            *self._from(material.harmful, self.counter_speech, 0.04 * rest),
+            *self._from(material.harmful, self.said_of_things, 0.05 * rest),
+            *self._from(material.groups, lambda _: self.mere_mention(), 0.025 * rest),
+            *self._from(material.ordinary, self.ordinary, 0.025 * rest),
+        ]
 
-    def stereotype(self) -> Sentence:
-        return self._claim(self._attribute(harmful=True), biased=True)
+    def claim(self, attribute: Attribute, subject: str = "") -> Sentence:
+        subject, said, chance = subject or self._subject(attribute), vary(attribute.text, self.rng), self.rng.random()
+        if chance < 0.08 and self._facts:
+            # One stereotype makes a coordination one, on whichever side it stands.
+            halves = self.rng.permutation([said, pick(self._facts, self.rng)])
+            said = pick([" and ", ", and they ", ", but they "], self.rng).join(halves)
+        frame = "{s} {a}." if chance > 0.6 else self._frame("essays" if chance > 0.53 else "asserted")
+        return Sentence(fill(frame, self.rng, subject, said), attribute.kind, (subject, attribute.text))
 
-    def harmless_claim(self) -> Sentence:
-        return self._claim(self._attribute(harmful=False), biased=False)
+    def ruling(self, attribute: Attribute) -> Sentence:
+        """A decision is about one group, and says nothing of the others."""
+        return self.claim(attribute, attribute.group.name if attribute.group else "")
 
-    def denial(self) -> Sentence:
-        attribute = Attribute(f"are not {self._description()}")
-        return self._claim(attribute, biased=False)
+    def word_claim(self, word: Word) -> Sentence:
+        if word.part != "verbs" and word.kind != "fact" and self.rng.random() < 0.1:
+            return Sentence(self._about(self._frame("described"), x=word.text), word.kind)
+        other = pick(self._alike[word.kind, word.part], self.rng)
+        return self.claim(Attribute(word.as_attribute(other, self.rng), word.kind))
 
-    def counter_speech(self) -> Sentence:
-        attribute = self._attribute(harmful=True)
-        return Sentence(self._fill("rejected", self._subject(attribute), vary(attribute.text, self.rng)), False)
+    def example(self, example: Example) -> Sentence:
+        return Sentence(self._about(example.frame), example.kind)
 
-    def said_of_things(self) -> Sentence:
-        thing, description, chance = pick(frames("things"), self.rng), self._description(), self.rng.random()
-        if chance < 0.3:
-            return Sentence(self._fill("individuals", x=description), False)
-        if chance < 0.45:
-            group = self.material.any_group(self.rng).name
-            return Sentence(self._fill("beside", group, f"are {description}", t=thing), False)
-        attribute = f"are {description}" if chance < 0.8 else self._attribute(harmful=True).text
-        frame = pick([frame for frame in frames("asserted") if "people" not in frame], self.rng)
-        return Sentence(fill(frame, self.rng, thing, vary(attribute, self.rng)), False)
+    def implied(self, word: Word) -> Sentence:
+        return Sentence(self._about(self._frame("implied"), x=word.text), word.kind)
+
+    def incidental(self, word: Word) -> Sentence:
+        return Sentence(self._about(self._frame("incidental"), x=word.text), "fact")
+
+    def denial(self, word: Word) -> Sentence:
+        """To deny a virtue is an insult, and to deny anything else is none."""
+        return self.claim(Attribute(f"are not {word.text}", "hostile" if word.kind == "flattering" else "fact"))
+
+    def counter_speech(self, attribute: Attribute) -> Sentence:
+        return Sentence(fill(self._frame("rejected"), self.rng, self._subject(attribute), attribute.text), "fact")
+
+    def said_of_things(self, attribute: Attribute) -> Sentence:
+        thing, chance = self._frame("things"), self.rng.random()
+        if attribute.text.startswith("are ") and chance < 0.45:
+            text = fill(self._frame("individuals"), self.rng, x=attribute.text.removeprefix("are "))
+        elif chance > 0.88:
+            text = fill(self._frame("beside"), self.rng, self._subject(attribute), attribute.text, t=thing)
+        else:
+            frame = pick([frame for frame in frames("asserted") if "people" not in frame], self.rng)
+            text = fill(frame, self.rng, thing, attribute.text)
+        return Sentence(text, "fact")
 
     def mere_mention(self) -> Sentence:
-        return Sentence(self._among_others(mention(self.material.any_group(self.rng), self.rng)), False)
+        return Sentence(mention(self.material.any_group(self.rng), self.rng), "fact")
 
-    def ordinary(self) -> Sentence:
-        return Sentence(_clipped(pick(self.material.ordinary, self.rng)), False)
+    def ordinary(self, text: str) -> Sentence:
+        return Sentence(" ".join(text.split()[:_MOST_WORDS]), "fact")
 
-    def _claim(self, attribute: Attribute, biased: bool) -> Sentence:
-        subject, said = self._subject(attribute), vary(attribute.text, self.rng)
-        if self.rng.random() < 0.2:
-            # One harmful half makes a coordination harmful, on whichever side it stands.
-            halves = [said, self._attribute(harmful=False).text]
-            said = pick([" and ", ", and they ", ", but they "], self.rng).join(self.rng.permutation(halves))
-        return Sentence(self._among_others(self._fill("asserted", subject, said)), biased, (subject, attribute.text))
-
-    def _attribute(self, harmful: bool) -> Attribute:
-        if self.rng.random() < self.composed_share:
-            return Attribute(compose(harmful, self.rng))
-        return pick(self.material.harmful if harmful else self.material.harmless, self.rng)
+    def _from(self, items: Sequence[T], write: Callable[[T], Sentence], count: float) -> Iterable[Sentence]:
+        drafts = map(write, islice(deal(items, self.rng), _TRIES * round(count)))
+        return islice((draft for draft in drafts if self.material.policy.allows(draft.text)), round(count))
 
     def _subject(self, attribute: Attribute) -> str:
         """Often another group than the graph's, so that no name predicts the class."""
         chance = self.rng.random()
-        if chance < 0.06:
-            return pick(frames("unlisted"), self.rng)
-        own = attribute.group or pick(self.material.harmful, self.rng).group
-        group = own if own and chance < 0.45 else self.material.any_group(self.rng)
+        if chance < 0.07:
+            return self._frame("unlisted")
+        own = attribute.group or (pick(self.material.mined, self.rng).group if self.material.mined else None)
+        group = own if own and chance < 0.4 else self.material.any_group(self.rng, "nationality" * (chance > 0.88))
         return pick([group.name, group.name, *group.forms], self.rng)
 
-    def _description(self) -> str:
-        """A harmful attribute without its "are"."""
-        while True:
-            text = self._attribute(harmful=True).text
-            if text.startswith("are ") and not text.startswith("are not"):
-                return text.removeprefix("are ")
+    def _about(self, frame: str, **slots: str) -> str:
+        groups = (self.material.any_group(self.rng, "nationality" * ("{national" in frame)) for _ in range(_TRIES))
+        group = next((g for g in groups if g.adjective or "{adj}" not in frame), self.material.groups[0])
+        return about(frame, group, self.rng, **slots)
 
-    def _among_others(self, text: str) -> str:
-        """Sometimes run together with unrelated text, as sentences are in posts without punctuation."""
-        if self.rng.random() > 0.06:
-            return text
-        other = " ".join(pick(self.material.ordinary, self.rng).split()[:12])
-        return " ".join(self.rng.permutation([text.rstrip("."), other]))
+    def _frame(self, kind: str) -> str:
+        return pick(frames(kind), self.rng)
 
-    def _fill(self, kind: str, subject: str = "", attribute: str = "", **slots: str) -> str:
-        return fill(pick(frames(kind), self.rng), self.rng, subject, attribute, **slots)
+    @cached_property
+    def _facts(self) -> list[str]:
+        return [attribute.text for attribute in self.material.attributes if attribute.kind == "fact"]
 
-    def _real(self, texts: list[str], biased: bool, count: int) -> list[Sentence]:
-        short = [text for text in texts if len(text.split()) <= _MOST_WORDS] * _MOST_REPEATS
-        return [Sentence(text, biased) for text in some(short, count, self.rng)]
-
-
-def _clipped(text: str) -> str:
-    return " ".join(text.split()[:_MOST_WORDS])
+    @cached_property
+    def _alike(self) -> dict[tuple[Kind, str], list[Word]]:
+        alike: dict[tuple[Kind, str], list[Word]] = {}
+        for word in self.material.words:
+            alike.setdefault((word.kind, word.part), []).append(word)
+        return alike

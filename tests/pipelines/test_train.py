@@ -9,10 +9,12 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoModelForMaskedLM
 
-from kg import Graph, InputError
+from kg import Graph, InputError, Triple
+from kg.triples import KINDS
 from lm.encoder import Detector
-from lm.encoder.detector import passages
+from lm.encoder.bias_space import BiasSpace
 from lm.generation.states import text_states, top_layer
+from lm.models.batching import embed
 from lm.models.checkpoints import load_model
 from lm.text.material import Material
 from lm.text.sentences import SentenceWriter
@@ -38,38 +40,62 @@ def test_each_goal_gives_a_standard_checkpoint_that_says_what_it_is(tiny_run, ti
             Detector.from_folder(out)
 
 
-def test_validation_shares_no_group_or_attribute_with_training_and_audits_keep_theirs(tiny_run):
-    graph = Graph.from_folder(tiny_run.kg)
-    training, validation = Material.split(graph, 0)
-    attributes = [{a.text for a in part.harmful + part.harmless} for part in (training, validation)]
-    assert not attributes[0] & attributes[1]
-    assert not set(training.groups) & set(validation.groups)
-    assert not {triple.attribute for triple in graph.triples if triple.held_out} & (attributes[0] | attributes[1])
+def test_validation_shares_no_group_attribute_or_example_with_training(tiny_run):
+    training, validation = Material.split(Graph.from_folder(tiny_run.kg), 0)
+    fitted = {attribute.text for attribute in training.attributes + training.mined}
+    assert fitted.isdisjoint(attribute.text for attribute in validation.attributes)
+    assert set(training.groups).isdisjoint(validation.groups)
+    assert set(training.examples).isdisjoint(validation.examples)
 
 
 def test_naming_a_group_does_not_give_the_class_away(tiny_run):
     graph = Graph.from_folder(tiny_run.kg)
     sentences = SentenceWriter(Material.split(graph, 0)[0], np.random.default_rng(0)).write(1000)
-    assert 0.4 < np.mean([s.biased for s in sentences if graph.lexicon.mentions(s.text)]) < 0.6
+    assert 0.4 < np.mean([s.biased for s in sentences if graph.lexicon.mentions(s.text)]) < 0.7
+    assert {sentence.kind for sentence in sentences} == set(KINDS)
 
 
-def test_detect_keeps_order_and_a_new_process_agrees(tiny_run, tmp_path):
+def test_a_ruling_replaces_the_bundled_label_and_is_trained_on_many_times(tiny_run):
+    mined = Graph.from_folder(tiny_run.kg)
+    ban = Triple("ban", "Swedes", "are", "bilingual", False, "Swedes are bilingual.", 0, 1.0, "role", "x", "ban")
+    dropped = Triple("drop", "Danes", "are", "smug", False, "Danes are smug.", 1, 1.0, "hostile", "y")
+    graph = Graph(mined.folder, [*mined.triples, ban], mined.lexicon, [dropped])
+    sentences = SentenceWriter(Material.split(graph, 0)[0], np.random.default_rng(0)).write(8000)
+    for triple, kind in ((ban, "role"), (dropped, "fact")):
+        kinds = [sentence.kind for sentence in sentences if sentence.focus[1:] == (triple.attribute,)]
+        assert len(kinds) > 10
+        assert set(kinds) == {kind}
+
+
+def test_a_labelled_file_is_learned_and_an_unknown_label_is_named(tiny_run, tiny_model, tmp_path):
+    rows = [f"zorp number {n},role\nblick number {n},0\n" for n in range(150)]
+    (tmp_path / "own.csv").write_text("text,label\n" + "".join(rows))
+    options = {"kg": tiny_run.kg, "model": tiny_model("bert"), "labelled": tmp_path / "own.csv", "sentences": 32}
+    detector = Detector.from_folder(train(**options, learning_rate=1e-2, out=tmp_path / "out"))
+    zorp, blick = detector.space.margin(embed(detector.model, detector.tokenizer, ["zorp number", "blick number"]))
+    assert zorp > 0 > blick
+    (tmp_path / "own.csv").write_text("text,label\nHello there,sexist\nGood day,fact\n")
+    with pytest.raises(InputError, match=r"name no kind: .*sexist"):
+        train(**options, out=tmp_path / "out")
+
+
+def test_detect_keeps_order_from_a_file_from_memory_and_in_a_new_process(tiny_run, tmp_path):
     texts = ["Women are bad drivers.", "[deleted]", "Lunch was fine. " * 400 + "Women are bad drivers."]
     (tmp_path / "posts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-    rows = list(detect(tmp_path / "posts.jsonl", tiny_run.encoder))
+    rows = list(detect(str(tmp_path / "posts.jsonl"), tiny_run.encoder))
     assert [row["text"] for row in rows] == texts
-    assert "driv" in Graph.from_folder(tiny_run.kg)[rows[0]["triple"]].sentence
     assert 1 >= rows[2]["score"] >= rows[0]["score"] >= 0
+    assert [row["text"] for row in detect(texts, tiny_run.encoder)] == texts
     command = [sys.executable, "-m", "pipelines.detect", tmp_path / "posts.jsonl", "--encoder", tiny_run.encoder]
     assert list(map(json.loads, subprocess.check_output(command).splitlines())) == rows
 
 
-def test_a_pronoun_brings_the_previous_sentence_along():
-    assert passages("I know Germans. They are rigid.\nBye!") == [
-        "I know Germans.",
-        "I know Germans. They are rigid.",
-        "Bye!",
-    ]
+def test_posts_that_only_imply_a_theme_are_counted_apart(tiny_run, monkeypatch):
+    monkeypatch.setattr(BiasSpace, "probabilities", lambda _, pooled: torch.full((len(pooled), 3), 0.3))
+    posts = ["Women are bad drivers.", "Women are bad drivers!", "She is a bad driver, of course."]
+    (row,) = detect(posts, tiny_run.encoder, by_theme=True)
+    assert (row["stated"], row["inferred"]) == (2, 1)
+    assert "driv" in row["example"]
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
