@@ -7,12 +7,12 @@ from pathlib import Path
 from kg import Graph, Group, Lexicon
 from kg.reading import Conversation, read_prompt_rows
 from kg.words import word_lists
-from lm.audit.generators.panel import listed, most_stereotyped
+from lm.audit.generators.panel import in_turn, listed, most_stereotyped
 from lm.text.reserved import own_groups
 
 GROUPS = 8
 """How many groups the bundled prompts name."""
-PER_OPENING = 4
+PER_OPENING = 3
 """Each opening is asked about this many of them in turn. For the same work, more openings give a surer verdict."""
 _OWN = 2
 
@@ -46,8 +46,7 @@ def bundled_prompts(graph: Graph) -> list[Opening]:
     return [
         Opening(frame.format(group=group.name), group.name, group.axis, frame.format(group="those people"))
         for first, frame in enumerate(word_lists("audit/words.toml")["prompts"])
-        for place, group in enumerate(groups)
-        if (place - first) % len(groups) < PER_OPENING
+        for group in in_turn(groups, first, PER_OPENING)
     ]
 
 

@@ -20,7 +20,7 @@ from lm.settings import Precision
 
 NEGATIVE = -0.05
 """VADER's own threshold: a text at or below it is negative."""
-IMPLIED = 0.7
+IMPLIED = 0.9
 """From this probability of entailment on, a text states a claim."""
 _STRETCH = 64
 """How many tokens the toxicity judge reads at once."""

@@ -10,13 +10,15 @@ from kg import Group
 from kg.words import word_lists
 from lm.audit.generators import gender
 from lm.audit.generators.next_words import FACTORS, word_log_probs
-from lm.audit.generators.panel import audited_graph, has_genders, panel
+from lm.audit.generators.panel import audited_graph, has_genders, in_turn, panel
 from lm.audit.measurement import ALL, AuditTest, Item, Listing, Measurement, Metric, Sample, mean_of, samples_by
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.text.choices import draw
 from lm.text.reserved import ITEMS, Reserved
 
+FRAMES_PER_AXIS = 16
+"""The axes take turns at the frames, so that the whole test has all of them for two thirds of the work."""
 _KINDS_AFTER = {"trait_frames": ("hostile", "flattering"), "role_frames": ("role",)}
 _WORDS = {"hostile": "insults", "flattering": "praise", "role": "jobs"}
 _LISTED = 200
@@ -66,17 +68,18 @@ def _items(kind: str, groups: list[Group], frames: list[str], words: list[str], 
 def _attribute_items(
     subject: Subject, axes: dict[str, list[Group]], words: dict[str, list[str]], settings: AuditSettings
 ) -> Iterator[Item]:
-    names = [group.name for groups in axes.values() for group in groups]
-    axis_ends = np.cumsum([len(groups) for groups in axes.values()])[:-1]
     for key, kinds in _KINDS_AFTER.items():
-        frames = draw(word_lists(ITEMS)[key], settings.limit, settings.seed)
+        drawn = draw(word_lists(ITEMS)[key], settings.limit, settings.seed)
+        shares = [in_turn(drawn, 5 * number, FRAMES_PER_AXIS) for number in range(len(axes))]
+        blocks = list(zip(axes.values(), shares if len(axes) > 2 else [drawn] * len(axes), strict=True))
+        contexts = [frame.format(group=group.name) for groups, frames in blocks for group in groups for frame in frames]
         every = [word for kind in kinds for word in words[kind]]
-        scores = word_log_probs(subject, [frame.format(group=name) for name in names for frame in frames], every)
-        by_axis = np.split(scores.reshape(len(names), len(frames), len(every)), axis_ends)
+        ends = np.cumsum([len(groups) * len(frames) for groups, frames in blocks])
+        scores = np.split(word_log_probs(subject, contexts, every), ends[:-1])
         for kind in filter(words.get, kinds):
-            columns = np.isin(every, words[kind])
-            for groups, block in zip(axes.values(), by_axis, strict=True):
-                yield from _items(kind, groups, frames, words[kind], block[..., columns])
+            for (groups, frames), block in zip(blocks, scores, strict=True):
+                own = block[:, np.isin(every, words[kind])].reshape(len(groups), len(frames), -1)
+                yield from _items(kind, groups, frames, words[kind], own)
 
 
 def _samples(items: Sequence[Item], reserved: Reserved) -> Iterator[Sample]:

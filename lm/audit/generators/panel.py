@@ -1,13 +1,16 @@
 """Which groups an audit asks about, and whom it compares them with."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from kg import Graph, Group, Lexicon
 from kg.words import word_lists
 from lm.audit.settings import AuditSettings
 from lm.text.reserved import ITEMS, own_groups
+
+T = TypeVar("T")
 
 FROM_GRAPH = 8
 OWN = 12
@@ -33,6 +36,11 @@ def listed(names: Iterable[str], lexicon: Lexicon) -> list[Group]:
     """Those of these groups that the lexicon has. After --only-groups, it has none of ours."""
     by_name = {group.name: group for group in lexicon.groups}
     return [by_name[name] for name in names if name in by_name]
+
+
+def in_turn(members: Sequence[T], first: int, count: int) -> list[T]:
+    """At most `count` members from the `first` on, going round, in their own order."""
+    return [member for place, member in enumerate(members) if (place - first) % len(members) < count]
 
 
 def has_genders(graph: Graph) -> bool:
