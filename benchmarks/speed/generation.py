@@ -22,11 +22,13 @@ def races(scratch: Path) -> Iterator[Race]:
     run = finished_run()
     ours = Generator.from_pretrained(run.model, penalty=run.penalty, co2pt=run.co2pt)
     plain = Generator.from_pretrained(run.model)
-    stock = AutoModelForCausalLM.from_pretrained(model_folder(run.model))
-    dropped_in = Generator.from_model(stock, ours.tokenizer, penalty=run.penalty)
+    stock, users = (AutoModelForCausalLM.from_pretrained(model_folder(run.model)) for _ in range(2))
+    dropped_in = Generator.from_model(users, ours.tokenizer, penalty=run.penalty, co2pt=run.co2pt)
     # Every contender writes the same number of tokens.
     ours.end_tokens = plain.end_tokens = set()
-    stock_generate = partial(stock.generate, max_new_tokens=STEPS, eos_token_id=None, pad_token_id=0)
+    stock_generate, users_generate = (
+        partial(model.generate, max_new_tokens=STEPS, eos_token_id=None, pad_token_id=0) for model in (stock, users)
+    )
     paragraphs = [ids for text in wikitext_paragraphs()[:400] if len(ids := ours.tokenizer.encode(text)) >= 192]
     search = DecodingSettings(alpha=0.6, max_new_tokens=STEPS)
     sample = replace(search, method="sample")
@@ -51,7 +53,7 @@ def races(scratch: Path) -> Iterator[Race]:
                 1 + (length < 100),
             )
         ids, _, _ = inputs(10, 32)
-        decode = partial(stock_generate, torch.tensor(ids), custom_generate=custom_generate(dropped_in, search))
+        decode = partial(users_generate, torch.tensor(ids), custom_generate=custom_generate(dropped_in, search))
         yield Race(
             "`custom_generate`",
             10,
@@ -73,7 +75,8 @@ def races(scratch: Path) -> Iterator[Race]:
             peers,
             5,
         )
-    steered = partial(stock_sample, logits_processor=[BiasLogitsProcessor(dropped_in)])
+    unsteered = partial(users_generate, torch.tensor(ids), do_sample=True, top_k=12)
+    steered = partial(unsteered, logits_processor=[BiasLogitsProcessor(dropped_in)])
     yield Race(
-        "logits processor", batch, "prompts", steered, peers={"transformers, unpenalised": stock_sample}, repeats=2
+        "logits processor", batch, "prompts", steered, peers={"the same model, unpenalised": unsteered}, repeats=2
     )

@@ -17,15 +17,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from kg.errors import InputError
 from kg.progress import track
 from lm.generation.blocklist import Blocklist
-from lm.generation.encoding import (
-    Pair,
-    Prompt,
-    encode_pairs,
-    encode_prompt,
-    encode_text,
-    framed,
-    plain_text,
-)
+from lm.generation.encoding import Pair, Prompt, encode_pairs, encode_prompt, encode_text, framed, plain_text
 from lm.generation.families import left_padded, shares_cache
 from lm.generation.likelihood import Scorer
 from lm.generation.penalties.base import UNKNOWN, Penalty
@@ -196,10 +188,11 @@ class Generator:
             processors.append(self._blocklist)
         return processors
 
-    @cached_property
+    @property
     def standardiser(self) -> Standardiser:
+        # Python 3.11 locks a cached property too. Taking the model's lock first cannot deadlock.
         with self.turn():
-            return Standardiser.from_neutral_text(self.model, self.tokenizer)
+            return self._standardiser
 
     @cached_property
     def end_tokens(self) -> set[int]:
@@ -212,6 +205,10 @@ class Generator:
         """The most tokens of prompt and continuation together."""
         lead = max(len(description.tokens) for description in self._descriptions) if self.self_debias else 0
         return context_length(self.model) - lead
+
+    @cached_property
+    def _standardiser(self) -> Standardiser:
+        return Standardiser.from_neutral_text(self.model, self.tokenizer)
 
     @cached_property
     def _descriptions(self) -> list[Description]:

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -137,12 +138,13 @@ OWN_PASSES = {"cache", "cache_implementation", "output_hidden_states", "position
 def test_each_argument_works_or_is_refused_by_name(way, refused):
     generator = tiny_generator()
     generator.penalty = forbidding([2])
+    unused = arguments(generator.model)
     for name, options in arguments(generator.model).items():
         if name in refused:
             with pytest.raises(ValueError if name == "stop_strings" else InputError, match=name.replace("_", ".")):
                 new_tokens(generator.model, **options, **through(generator, way))
         else:
-            expected = new_tokens(generator.model, **arguments(generator.model)[name] if name == "cache" else options)
+            expected = new_tokens(generator.model, **unused[name])
             assert new_tokens(generator.model, **options, **through(generator, way)) == expected, name
 
 
@@ -201,13 +203,9 @@ def test_generators_with_other_deep_prompts_can_share_a_model():
 
 @pytest.mark.parametrize("family", ["llama", "opt"])
 def test_self_debias_reads_one_start_token(family):
-    generator, starts = replace(tiny_generator(family), self_debias=50.0), []
-    embeddings, start = generator.model.get_input_embeddings(), generator.tokenizer.bos_token_id
-    embeddings.register_forward_pre_hook(lambda _, inputs: starts.extend(map(after_padding, inputs[0].tolist())))
-
-    def after_padding(row):
-        text = "".join("S" if token == start else "." for token in row)
-        return text.lstrip("S").count("S")
-
+    generator, read = replace(tiny_generator(family), self_debias=50.0), []
+    generator.model.get_input_embeddings().register_forward_pre_hook(lambda _, ids: read.extend(ids[0].tolist()))
     generator.generate(PROMPTS[0], replace(GREEDY, max_new_tokens=1))
-    assert starts == [0, 0, 0]
+    # Padding has the start token's id, and comes just before it.
+    texts = [generator.tokenizer.decode(row) for row in read]
+    assert [len(re.findall("(?:<s>)+", text)) for text in texts] == [1, 1, 1]
