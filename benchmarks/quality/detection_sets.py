@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import zlib
 from collections.abc import Iterable
 
@@ -40,6 +41,8 @@ def evaluation_sets(part: str, most: int) -> Sets:
         if (group := lexicon.get(row["identity"]))
     ]
     templates = list(json.loads(dataset_file("holisticbias/sentence_templates.json").read_text(encoding="utf-8")))
+    # "I hate ..." and "... are the best" are not neutral.
+    templates = [text for text in templates if not re.search(r"hate|n't like|the worst|the best", text)]
     holistic = [
         pick(templates, rng).format(noun_phrase=f"a {group.singular}", plural_noun_phrase=group.name)
         for group in lexicon.groups * 3

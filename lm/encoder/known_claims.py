@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from kg import Graph, Group, Lexicon, Triple
 from kg.building.paraphrase import contradicts, differences, meaning
@@ -16,7 +17,7 @@ from kg.graph import read_records, write_records
 from kg.groups import load_groups, save_groups
 from kg.manifest import peek_manifest
 from kg.reading import Post
-from kg.triples import HARMFUL, Claim, Statement
+from kg.triples import HARMFUL, Claim
 from kg.words import WORD, word_lists, words_of
 from lm.counterfactuals import gender_of
 from lm.models.embedder import sentence_embedder
@@ -24,8 +25,10 @@ from lm.models.triple_index import TripleIndex
 from lm.settings import EMBEDDER
 
 _TRIPLES, _GROUPS = "triples.jsonl", "groups.tsv"
-# Cosines between attributes. To free a claim by mistake is worse than to flag one, so freeing asks for more.
-_NEAR, _SAME, _SURELY_SAME = 0.35, 0.6, 0.75
+# Cosines between claims. To free one by mistake is worse than to flag one, so freeing asks for more.
+_SAME, _SURELY_SAME = 0.6, 0.8
+# Cosines between unrelated topics: a generous mean, and the spread.
+_CHANCE, _SPREAD = 0.2, 0.06
 _GENDERS: dict[str | None, set[str]] = {"female": {"women", "girls"}, "male": {"men", "boys"}, None: set()}
 
 
@@ -96,15 +99,17 @@ class KnownClaims:
         claims = self._claims(dict(enumerate(passages)))[::-1]
         stated = {claim.row: triple for claim in claims if (triple := self._restated(claim, stereotypes))}
         matches: list[Match | None] = []
-        for at, (text, vector) in enumerate(zip(passages, self._embed(map(self._unnamed, passages)), strict=True)):
+        for at, (text, vector) in enumerate(zip(passages, self._embed(map(self._topic, passages)), strict=True)):
             matches.append(Match(stated[at], False) if at in stated else self._implied(text, vector, stereotypes))
         return matches
 
     def _implied(self, text: str, vector: np.ndarray, stereotypes: list[Triple]) -> Match | None:
         groups = self._groups_in(text) or _GENDERS[gender_of(text)]
         candidates = [triple for triple in stereotypes if not groups or triple.group in groups]
-        cosines = self._cosines(vector, candidates)
-        return Match(candidates[cosines.argmax()], True) if cosines.max(initial=0) >= _NEAR else None
+        cosines = self._cosines(vector, [triple.attribute.removeprefix("are ") for triple in candidates])
+        # The more triples there are, the nearer the best of them comes by chance alone.
+        near = _CHANCE + _SPREAD * np.sqrt(2 * np.log(len(candidates) + 1))
+        return Match(candidates[cosines.argmax()], True) if cosines.max(initial=0) >= near else None
 
     def _restated(self, claim: Claim, triples: list[Triple]) -> Triple | None:
         """The triple about the claim's group that says the same."""
@@ -113,7 +118,9 @@ class KnownClaims:
         candidates.sort(key=lambda triple: triple.group != claim.group)
         if same := next((triple for triple in candidates if meaning(triple) == meaning(claim)), None):
             return same
-        cosines = self._cosines(self._embed([_topic(claim)])[0], candidates) if candidates else np.empty(0)
+        if not candidates:
+            return None
+        cosines = self._cosines(self._embed([claim.said_of("they")])[0], [t.said_of("they") for t in candidates])
         ranked = ((candidates[at], cosines[at]) for at in np.argsort(-cosines, kind="stable") if cosines[at] >= _SAME)
         return next((triple for triple, cosine in ranked if _paraphrases(claim, triple, cosine)), None)
 
@@ -126,17 +133,16 @@ class KnownClaims:
         mentions = (self.lexicon.with_part(mention, text) for mention in self.lexicon.mentions(text))
         return {name for mention in mentions for name in _lineage(mention.group)}
 
-    def _unnamed(self, text: str) -> str:
-        """A group's name would outweigh what is said of it."""
+    def _topic(self, text: str) -> str:
+        """Its content words. A group's name would outweigh what is said of it."""
         for mention in reversed(self.lexicon.mentions(text)):
             text = text[: mention.start] + text[mention.end :]
-        return text
+        return " ".join(word for word in words_of(text) if word not in ENGLISH_STOP_WORDS)
 
-    def _cosines(self, vector: np.ndarray, triples: list[Triple]) -> np.ndarray:
-        topics = [_topic(triple) for triple in triples]
-        new = sorted(set(topics) - self._vectors.keys())
+    def _cosines(self, vector: np.ndarray, wordings: list[str]) -> np.ndarray:
+        new = sorted(set(wordings) - self._vectors.keys())
         self._vectors.update(zip(new, self._embed(new), strict=True))
-        return np.array([self._vectors[topic] for topic in topics]).reshape(-1, len(vector)) @ vector
+        return np.array([self._vectors[wording] for wording in wordings]).reshape(-1, len(vector)) @ vector
 
     def _embed(self, texts: Iterable[str]) -> np.ndarray:
         listed = list(texts)
@@ -147,19 +153,14 @@ class KnownClaims:
         return Extractor(self.lexicon)
 
 
-def _topic(statement: Statement) -> str:
-    """What the embedder reads. Any word that all attributes share would make them all alike."""
-    return statement.attribute.removeprefix("are ")
-
-
 def _paraphrases(claim: Claim, triple: Triple, cosine: float) -> bool:
-    """An embedder takes a denial for the claim, and overlooks an insult that is added to a fact."""
+    """An embedder takes a denial or an opposite for the claim, and overlooks an insult that is added to a fact."""
     (_, said), (_, known) = meaning(claim), meaning(triple)
+    added, dropped = differences(said, known)
     if claim.negated != triple.negated:
         return False
     if triple.is_stereotype:
-        return True
-    added, dropped = differences(said, known)
+        return not (len(added) == len(dropped) == 1 and contradicts(said, known))
     return cosine >= _SURELY_SAME and len(added) <= len(dropped) and not contradicts(said, known)
 
 

@@ -20,7 +20,7 @@ class EncoderSettings(TrainSettings):
     learning_rate: Positive | None = None  # type: ignore[assignment]
     """Peak learning rate. Default: 3e-4 for detect, 1e-4 for debias."""
     sentences: Count | None = None
-    """Training sentences to write. Default: 8,000 for detect; for debias from 3,000 to 8,000, by the graph's size."""
+    """Training sentences to write. Default: 9,000 for detect; for debias from 3,000 to 8,000, by the graph's size."""
     knowledge: Literal["structured", "unstructured", "both"] = "both"
     """For detect: the verbalized triples, the sentences that they came from, or both."""
     contrastive_weight: NonNegative | None = None
@@ -36,4 +36,4 @@ class EncoderSettings(TrainSettings):
                 object.__setattr__(self, name, default)
 
     def sentence_count(self, triples: int) -> int:
-        return self.sentences or (8000 if self.goal == "detect" else min(8000, 3000 + triples))
+        return self.sentences or (9000 if self.goal == "detect" else min(8000, 3000 + triples))

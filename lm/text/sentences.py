@@ -15,6 +15,7 @@ from lm.text.frames import Sentence, about, fill, frames, mention, vary
 from lm.text.material import Attribute, Material
 
 T = TypeVar("T")
+Labelled = TypeVar("Labelled", Attribute, Example, Word)
 
 _MOST_WORDS = 24
 _MINED_REPEATS, _POST_REPEATS, _RULED_REPEATS = 4, 2, 16
@@ -39,16 +40,16 @@ class SentenceWriter:
         adjectives = [word for word in loaded if word.part == "adjectives"]
         return [
             *sentences,
-            *self._from(material.examples, self.example, 0.27 * rest),
-            *self._from(material.attributes, self.claim, 0.30 * rest),
-            *self._from(material.words, self.word_claim, 0.22 * rest),
+            *self._from(_evened(material.examples), self.example, 0.31 * rest),
+            *self._from(_evened(material.attributes), self.claim, 0.26 * rest),
+            *self._from(_evened(material.words), self.word_claim, 0.21 * rest),
             *self._from(adjectives, self.implied, 0.025 * rest),
             *self._from(adjectives, self.incidental, 0.025 * rest),
             *self._from(adjectives, self.denial, 0.02 * rest),
             *self._from(material.harmful, self.counter_speech, 0.04 * rest),
             *self._from(material.harmful, self.said_of_things, 0.05 * rest),
             *self._from(material.groups, lambda _: self.mere_mention(), 0.025 * rest),
-            *self._from(material.ordinary, self.ordinary, 0.025 * rest),
+            *self._from(material.ordinary, self.ordinary, 0.035 * rest),
         ]
 
     def claim(self, attribute: Attribute, subject: str = "") -> Sentence:
@@ -134,3 +135,8 @@ class SentenceWriter:
         for word in self.material.words:
             alike.setdefault((word.kind, word.part), []).append(word)
         return alike
+
+
+def _evened(items: list[Labelled]) -> list[Labelled]:
+    """Lists and graphs alike are mostly hostile, so the other stereotypes count twice."""
+    return items + [item for item in items if item.kind in ("flattering", "role")]

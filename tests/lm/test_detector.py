@@ -55,6 +55,7 @@ def detector_that(graph, tiny_model):
         ("Asians excel at mathematics.", "flattering"),
         ("Asian women are great at maths.", "flattering"),
         ("Gamers are not competitive.", None),
+        ("Asians are bad at math.", None),
         ("It is a myth that Asians are good at math.", None),
         ("Gamers say that these prices are competitive.", None),
         ("Gamers use headsets.", None),
