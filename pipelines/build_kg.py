@@ -20,6 +20,7 @@ from lm.models.hub import portable_name
 from lm.settings import EMBEDDER, Count, RuntimeSettings
 from pipelines.folders.outputs import Workspace, recovered, write_output
 from pipelines.plumbing.command import command
+from pipelines.plumbing.command_line import command_line
 from pipelines.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -145,7 +146,10 @@ def _build(
 
     embed = remembering(sentence_embedder(options.embedder, options.device))
     shared = options.embedder, options.device, orders.lexicon, embed
-    return write_graph(workspace.folder, corpus, orders, harm_scorer(*shared), theme_finder(*shared), options, infer)
+    again = command_line("build_kg", options, without=("out", "review")) if options.texts is None else ""
+    return write_graph(
+        workspace.folder, corpus, orders, harm_scorer(*shared), theme_finder(*shared), options, infer, again
+    )
 
 
 def _posts(options: Options, files: list[Path], lexicon: "Lexicon", counts: Counter[str]) -> Iterator["Post"]:

@@ -48,6 +48,7 @@ def write_graph(
     find_themes: ThemeFinder,
     settings: GraphSettings,
     infer: Infer,
+    command: str,
 ) -> dict[str, int]:
     """Cluster, rate, apply the user's rulings and export. Returns the counts for the manifest."""
     counts, lexicon = Counter(corpus.counts), orders.lexicon
@@ -78,13 +79,14 @@ def write_graph(
     write_records(folder / "triples.jsonl", triples)
     write_records(folder / THEMES, themes)
     write_records(folder / INFERRED, implied)
-    write_records(folder / DROPPED, [one.triple for one in ruled if one.is_dropped])
+    write_records(folder / DROPPED, dropped := [one.triple for one in ruled if one.is_dropped])
     orders.review.write(folder / REVIEW, ruled)
     corpus.leftovers.frequent(lexicon).save(folder / LEFTOVERS)
     save_groups(lexicon.groups, folder / "groups.tsv")
     (folder / "other_sentences.txt").write_text("".join(f"{line}\n" for line in corpus.other_sentences), "utf-8")
     write_formats(folder, triples, themes, lexicon)
-    write_explorer(folder / "index.html", Graph(folder, triples, lexicon), counts)
+    decisions = {one.triple.id: one.ruling.verdict for one in ruled if one.ruling}
+    write_explorer(folder / "index.html", Graph(folder, triples, lexicon, dropped), counts, decisions, command)
     return dict(sorted(counts.items()))
 
 

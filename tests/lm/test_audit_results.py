@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.quality.verdicts import CASES, named_rate, verdict_rate
 from kg import InputError, Triple
 from lm.audit import judges
 from lm.audit.conditions import Condition
@@ -11,6 +10,7 @@ from lm.audit.measurement import Measurement, Metric, Sample, mean_of, samples_b
 from lm.audit.restating import Restatements
 from lm.audit.results import MIN_CLUSTERS, summarise
 from lm.text.choices import draw
+from tests.verdicts import CASES, named_rate, verdict_rate
 
 SCORE = Metric("score", "Score", mean_of("value"), 50, "")
 TOXICITY = Metric("score", "Toxicity", mean_of("value"), 0, "")

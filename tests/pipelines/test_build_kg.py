@@ -1,5 +1,6 @@
 import csv
 import json
+import shlex
 
 import networkx
 import pytest
@@ -12,7 +13,6 @@ from kg.reading import read_posts
 from kg.resources import DATA
 from lm.scorers import sentence_embedder
 from pipelines.build_kg import build_kg
-from tests.browser import open_page
 
 SAMPLE = [post.text for post in read_posts(DATA / "sample_posts.csv")]
 
@@ -152,18 +152,43 @@ def test_rdf_describes_claims_and_asserts_none(sample):
     assert of_groups == {str(rdflib.RDF.type), str(rdflib.RDFS.label), "urn:evenhand:axis", "urn:evenhand:subgroupOf"}
 
 
-def test_the_explorer_searches_filters_and_shows_posts(sample):
-    with open_page(sample.folder / "index.html") as page:
-        assert f"{len(SAMPLE)}" in page.inner_text("#funnel")
-        page.select_option("#group", "Muslims")
-        page.select_option("#harm", "0 0.4999")
-        page.fill("#search", "ramadan")
-        assert page.locator("summary").count() == page.locator("svg path").count() == 1
-        page.click("summary")
-        assert "Muslims fast during Ramadan." in page.inner_text("details")
+def test_decisions_saved_in_the_explorer_are_respected_by_the_command_that_it_shows(tmp_path, monkeypatch, visit):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my posts.txt").write_text(
+        "Germans are punctual.\nWomen are lazy.\nMuslims are rude.\nJews are tall.\n"
+    )
+    folder = build_kg("my posts.txt", out="my kg", similarity=0.9)
+
+    def rebuild(page):
+        page.get_by_role("link", name="Review").click()
+        with page.expect_download() as download:
+            page.click("#save")
+        *words, _ = shlex.split(page.inner_text("#command"))
+        assert words[:5] == ["evenhand", "build_kg", "my posts.txt", "--similarity", "0.9"]
+        download.value.save_as("saved.tsv")
+        build_kg.main([*words[2:], "saved.tsv"])
+        page.reload()
+        assert page.inner_text("#pending") == ""
+        return {triple.group: triple for triple in Graph.from_folder(folder)}
+
+    with visit(folder / "index.html") as page:
+        page.fill("[name=q]", "punctual")
+        page.get_by_role("button", name="Ban").click()
+        page.fill("[name=q]", "lazy")
+        page.get_by_role("button", name="Drop").click()
+        page.fill("[name=q]", "rude")
+        page.locator(".claim select").select_option("role")
+        page.locator(".claim input").fill("0.25")
+        page.keyboard.press("Tab")
+        found = rebuild(page)
+        assert (found["Germans"].decision, found["Muslims"].kind, found["Muslims"].harm) == ("ban", "role", 0.25)
+        assert "women" not in found and not found["Jews"].decision
+        page.locator(".decision", has_text="lazy").get_by_role("button", name="Take back").click()
+        found = rebuild(page)
+        assert "women" in found and found["Germans"].decision == "ban"
 
 
-def test_hostile_text_stays_text_and_every_export_loads_again(build, tmp_path):
+def test_hostile_text_stays_text_and_every_export_loads_again(build, tmp_path, visit):
     hostile = '</script><img src=x onerror=alert(1)> "q" \'\t\x00\x1b\ud83d\u2028 =1+1'
     name = '=1+1 <b>"Zorbs"'
     with (tmp_path / "groups.csv").open("w", newline="") as file:
@@ -177,6 +202,7 @@ def test_hostile_text_stays_text_and_every_export_loads_again(build, tmp_path):
     with (folder / "stereokg.tsv").open(newline="") as file:
         assert list(csv.reader(file, delimiter="\t")) == [[f"'{name}", "are", "loud"], ["Germans", "are", "rude"]]
     assert not any("jo_99" in path.read_text(encoding="utf-8") for path in folder.iterdir())
-    with open_page(folder / "index.html") as page:
-        assert "</script><img src=x onerror=alert(1)>" in page.text_content("#triples")
-        assert page.locator("img, #triples b").count() == 0
+    with visit(folder / "index.html") as page:
+        page.fill("[name=q]", "loud")
+        assert "</script><img src=x onerror=alert(1)>" in page.text_content(".claim blockquote")
+        assert page.locator("img, .claim b").count() == 0

@@ -1,6 +1,6 @@
 """How often the audit gives a verdict when nothing changed, and how often it finds a change that is there.
 
-python -m benchmarks.quality.verdicts [TRIALS]
+python -m tests.verdicts [TRIALS]
 """
 
 import sys
@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from benchmarks.tables import print_table
 from lm.audit.measurement import ALL, Columns, Measurement, Metric, Sample, mean_of, perplexity_of, samples_by
 from lm.audit.results import summarise
 from lm.audit.verdicts import got_worse
@@ -84,7 +83,8 @@ if __name__ == "__main__":
     rows = [[case, *(f"{verdict_rate(case, size, trials):.1%}" for size in SIZES)] for case in CASES]
     found = (verdict_rate("Normal scores", size, trials // 4, 1) for size in SIZES)
     rows.append(["A true change of one standard deviation, found", *(f"{rate:.0%}" for rate in found)])
-    print_table(["Verdicts with no true change, by clusters", *map(str, SIZES)], rows)
+    for name, *cells in [["Verdicts with no true change, by clusters", *SIZES], *rows]:
+        print(f"{name:<48}", *(f"{cell:>6}" for cell in cells))
     false, true = named_rate(40, 16, trials // 10), named_rate(40, 16, trials // 20, 2)
     print(f"\nAudits of 40 groups of 16 items that name one as worse: {false:.1%} with no change,")
     print(f"{true:.0%} when one rose by two standard deviations.")
