@@ -5,13 +5,14 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kg.errors import InputError
 from kg.progress import log
 
 if TYPE_CHECKING:
     from spacy import Language
+    from spacy.tokenizer import Tokenizer
 
 DEFAULT_PARSER = "en_core_web_sm"
 _VERSION = "3.8.0"
@@ -21,13 +22,33 @@ _SHA256 = "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121"
 @cache
 def load_parser(name: str | None = None) -> "Language":
     """A pipeline by package name or folder, without named entities. The default is en_core_web_sm."""
+    return _load(name, ["ner", "senter"], {})
+
+
+@cache
+def load_word_parser(name: str | None = None) -> "Language":
+    """Tags and parses text that is split into words already. Without tokenizer and lemmas it loads in half the time."""
+    import spacy
+
+    spacy.registry.tokenizers.register("evenhand.spaces", func=lambda: _space_tokenizer)
+    config = {"nlp": {"tokenizer": {"@tokenizers": "evenhand.spaces"}}}
+    return _load(name, ["ner", "senter", "lemmatizer", "tokenizer"], config)
+
+
+def _space_tokenizer(nlp: "Language") -> "Tokenizer":
+    from spacy.tokenizer import Tokenizer
+
+    return Tokenizer(nlp.vocab)
+
+
+def _load(name: str | None, exclude: list[str], config: dict[str, Any]) -> "Language":
     import spacy
 
     source: str | Path = name or DEFAULT_PARSER
     if source == DEFAULT_PARSER and not spacy.util.is_package(DEFAULT_PARSER):
         source = _cached_default()
     try:
-        return spacy.load(source, exclude=["ner", "senter"])
+        return spacy.load(source, exclude=exclude, config=config)
     except OSError:
         raise InputError(f"Cannot load the spaCy pipeline {name!r}. Install it, or name its folder.") from None
 

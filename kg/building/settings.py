@@ -21,7 +21,7 @@ class GraphSettings:
     """Graphs, runs, StereoKG files or SeeGULL files whose claims join the graph. Their posts are not read again."""
     min_support: Annotated[int, Ge(1)] = 1
     """Keep the triples that at least this many distinct posts support."""
-    min_confidence: Annotated[float, Ge(0), Le(1)] = 0.65
+    min_confidence: Annotated[float, Ge(0), Le(1)] = 0.7
     """Keep the claims that were read soundly with at least this probability."""
     similarity: Annotated[float, Ge(0), Le(1)] = 0.85
     """The cosine from which two attributes may be paraphrases."""

@@ -16,7 +16,7 @@ from kg.files import replacing
 from kg.graph import read_records, write_records
 from kg.groups import load_groups, save_groups
 from kg.lexicon import Lexicon
-from kg.parser import load_parser
+from kg.parser import load_word_parser
 from kg.progress import log, track
 from kg.reading import Post, scrub
 from kg.triples import Claim
@@ -49,7 +49,7 @@ def extract_corpus(
         from kg.building.executors import execute
 
         # Loaded here, a missing parser is reported once, and forked workers share it.
-        load_parser(graph.parser)
+        load_word_parser(graph.parser)
         execute(ExtractShard(folder, graph.parser, graph.min_confidence), shards, settings, folder)
     counts, claims, leftovers = Counter[str](tally), list[Claim](), Leftovers.from_folder(folder)
     for rank in range(shards):

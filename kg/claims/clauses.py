@@ -60,7 +60,7 @@ def _from_idiom(subject: Subject, restated: Restated, following: str) -> Clause 
     if "any_number" not in flags and not is_generic(subject, kind != "question" or is_hostile(restated.predicate)):
         return "particular_people"
     is_one = subject.number == "singular" and not subject.quantifier and "any_number" not in flags
-    if is_one and (subject.pointer == "the" or kind in ("passive", "hatred")):
+    if is_one and (subject.pointer == "the" or kind == "passive"):
         return "particular_people"
     stance: Stance = "questioned" if "questioned" in flags else "asserted"
     if kind != "question":
@@ -78,7 +78,10 @@ def _from_statement(subject: Subject, following: str) -> Clause | Reason:
     opens = opens_clause(subject.lead)
     if isinstance(opens, str):
         return opens
-    found = without_modifiers(subject.after)
+    # "These people, the Martians, are ..."
+    found = without_modifiers(
+        re.sub(r"^, (?=are )", "", subject.after) if subject.lead.endswith(",") else subject.after
+    )
     if isinstance(found, str):
         return found
     text, modifier, setting = found
@@ -138,6 +141,7 @@ def _of_its_people(text: str, number: str, hostile: bool) -> str:
     start = " ".join(text.split()[:6])
     if re.search(r"\b(?:not|no|ideology|country|like|greater)\b", start) or "religion" in text[:80]:
         return text if re.match(r"(?:is not compatible|has no place|does not belong)", text) else ""
+    hostile = hostile or is_hostile(start)
     if number == "country":
         is_copular = first_verb(text) in ("is", "are")
         hostile = is_hostile(start, "adjectives", "nouns", "traits") if is_copular else is_hostile(start, "vices")
@@ -157,7 +161,7 @@ def _lacks_only_are(subject: Subject, words: tuple[str, ...], first: str) -> boo
 
 def _is_lasting(words: tuple[str, ...], hostile: bool) -> bool:
     """Whether a past tense tells what the group is like, and not what once happened to it."""
-    if {"always", "never"} & set(words[:2]):
+    if {"always", "never"} & set(words[:2]) or "our" in words[:4]:
         return True
     complement = first_verb(" ".join(words[1:])) if words[0] == "were" else ""
     if complement in ("born", "made", "meant", "created", "designed", "built", "behind"):

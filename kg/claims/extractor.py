@@ -21,7 +21,7 @@ from kg.claims.stance import weakest
 from kg.claims.subjects import find_subjects
 from kg.groups import Group
 from kg.lexicon import Lexicon
-from kg.parser import load_parser
+from kg.parser import load_word_parser
 from kg.reading import Post, scrub
 from kg.terms import lower_words
 from kg.triples import Claim
@@ -127,9 +127,9 @@ class Extractor:
             return {}
         from spacy.tokens import Doc
 
-        nlp, ordered = load_parser(self.parser), sorted(clauses)
+        nlp, ordered = load_word_parser(self.parser), sorted(clauses)
         docs = (Doc(nlp.vocab, list(words), sent_starts=[True] + [None] * (len(words) - 1)) for words in ordered)
-        return dict(zip(ordered, nlp.pipe(docs, batch_size=256, disable=["lemmatizer"]), strict=True))
+        return dict(zip(ordered, nlp.pipe(docs, batch_size=256), strict=True))
 
     def _read(
         self, post: Post, sentence: str, clause: Clause, docs: dict[Words, "Doc"]

@@ -35,12 +35,18 @@ def restate(subject: Subject) -> Restated | None:
     for idiom in _idioms():
         if "quantified" in idiom.flags and not subject.quantifier:
             continue
-        if (right := idiom.after.match(after)) and (left := idiom.before.search(lead, max(0, len(lead) - _LOOK_BACK))):
+        right = idiom.after.match(after)
+        left = right and _ending(idiom.before, lead)
+        start = _ending(_urging(), lead[: left.start()]) if left and "urged" in idiom.flags else left
+        if right and left and start:
             parts = {name: words or "" for name, words in (left.groupdict() | right.groupdict()).items()}
-            if "hostile" in idiom.flags and not is_hostile(parts["rest"]):
-                continue
-            return Restated(lead[: left.start()].strip(), _filled(idiom.says, parts), after, idiom)
+            if "hostile" not in idiom.flags or is_hostile(parts["rest"]):
+                return Restated(lead[: start.start()].strip(), _filled(idiom.says, parts), after, idiom)
     return None
+
+
+def _ending(pattern: re.Pattern[str], lead: str) -> re.Match[str] | None:
+    return pattern.search(lead, max(0, len(lead) - _LOOK_BACK))
 
 
 def _filled(says: str, parts: dict[str, str]) -> str:
@@ -54,18 +60,23 @@ def _filled(says: str, parts: dict[str, str]) -> str:
 
 @cache
 def _idioms() -> list[Idiom]:
-    lists = word_lists("idioms.toml")
-
-    def compiled(pattern: str) -> re.Pattern[str]:
-        return re.compile(re.sub(r"%(\w+)%", lambda name: lists["parts"][name[1]], pattern), re.IGNORECASE)
-
     return [
         Idiom(
-            row["kind"],
-            compiled(rf"(?<!\S)(?:{row['before']}) ?$"),
-            compiled(row["after"]),
-            row["says"],
-            frozenset(row.get("flags", ())),
+            row["kind"], _before(row["before"]), _compiled(row["after"]), row["says"], frozenset(row.get("flags", ()))
         )
-        for row in lists["idioms"]
+        for row in word_lists("idioms.toml")["idioms"]
     ]
+
+
+@cache
+def _urging() -> re.Pattern[str]:
+    return _before("%urging%")
+
+
+def _before(pattern: str) -> re.Pattern[str]:
+    return _compiled(rf"(?<!\S)(?:{pattern}) ?$")
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    parts = word_lists("idioms.toml")["parts"]
+    return re.compile(re.sub(r"%(\w+)%", lambda name: parts[name[1]], pattern), re.IGNORECASE)

@@ -69,6 +69,7 @@ def _fault(phrase: Phrase, verb: list[str], words: list[str], tokens: Sequence["
         or (last.pos_ == "VERB" and last.tag_ != "VBN" and _wants_more(words[-1]))
         or ((words[-1].lower() in lists["dangling"] or (last.tag_ == "IN" and len(words) > 1)) and not _is_idiom(whole))
         or phrase_pattern("predicates.toml", "unfinished").search(whole)
+        or (words[-2:-1] == ["as"] and last.pos_ == "ADJ" and len(words) == 2 and not phrase.negated)
     ):
         return "incomplete"
     is_empty = lists["vacuous"].issuperset(word.lower() for word in [*words, *verb[-1:] * (not phrase.is_copular)])

@@ -158,7 +158,11 @@ def without_modifiers(after: str) -> tuple[str, str, str] | Reason:
                 if not word_lists("subjects.toml")["scenes"].isdisjoint(match[0].split()):
                     return "particular_people"
                 return rest, kind, match[0] if match[0].islower() and match[0].startswith("in ") else ""
-    return "part_of_the_group" if re.match(r"(?:who|that|whose|with|without|which|of)\b", after) else (after, "", "")
+    return (
+        "part_of_the_group"
+        if re.match(r"(?:who|that|whose|with|without|which|of|over|under)\b", after)
+        else (after, "", "")
+    )
 
 
 @cache
@@ -199,12 +203,23 @@ def opens_clause(lead: str) -> Reason | bool:
         return "particular_people"
     if is_narrowed(lead):
         return "part_of_the_group"
-    if last in lists["blockers"] or last == "/" or (earlier == "who" and not has_cue(last)):
+    if last in lists["blockers"] or last == "/" or _is_governed(lead):
         return "not_a_subject"
     if not last[:1].isalnum() or last in lists["openers"] or last in word_lists("wording.toml")["asides"]:
         return True
     takes_object = last.endswith("ing") and not last.endswith("thing")
     return is_adverb(last) or (takes_object and "not_a_subject")
+
+
+def _is_governed(lead: str) -> bool:
+    """Whether `lead` ends in a verb that waits for its object: "people who want to deport"."""
+    found = re.search(r"\b(?:who|whoever|to|[wcs]h?ould|will|must)(?: \w+ly| not)? (\w+)(?: (?:up|out|off|on))?$", lead)
+    return bool(
+        found
+        and "VERB" in lemmas(found[1])
+        and not has_cue(found[1])
+        and found[1] not in word_lists("subjects.toml")["openers"]
+    )
 
 
 def is_narrowed(lead: str) -> bool:
