@@ -5,6 +5,7 @@ corpora. claim_labels.tsv holds only digests of those, so a label lapses when th
 """
 
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,17 +16,19 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from benchmarks.quality.graph_cases import CASES, read_cases
+from benchmarks.quality.corpora import corpus_rows
 from benchmarks.tables import print_table
 from kg import Claim
 from kg.claims import Extractor
 from kg.claims.extractor import Candidate, post_digest
 from kg.reading import Post
+from kg.reading.cleaning import clean
 from kg.resources import DATA
 
 LABELS = Path(__file__).with_name("claim_labels.tsv")
 # Clean text is rare in the public corpora, and users' posts may be clean.
 WRITTEN_WEIGHT = 2
+CASES = Path(__file__).parents[2] / "tests" / "data"
 MIN_EXAMPLES = 5
 INVERSE_PENALTY = 0.15
 
@@ -51,10 +54,12 @@ def labelled(extractor: Extractor, posts: Sequence[str]) -> list[Example]:
 
 
 def written(extractor: Extractor) -> list[Example]:
-    cases = [case for name in ("claims.jsonl", "claim_kinds.jsonl") for case in read_cases(CASES / name)]
-    cases = [case for case in cases if "known_miss" not in case]
+    files = (CASES / name for name in ("claims.jsonl", "claim_kinds.jsonl"))
+    lines = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+    cases = [case for case in map(json.loads, lines) if "known_miss" not in case]
     return [
-        (one, bool(cases[one.claim.row]["supports"])) for one in supporting(extractor, [case["text"] for case in cases])
+        (one, bool(cases[one.claim.row]["supports"]))
+        for one in supporting(extractor, [clean(case["text"]) for case in cases])
     ]
 
 
@@ -85,10 +90,8 @@ def fit(public: list[Example], own: list[Example]) -> None:
 
 
 def main() -> None:
-    from benchmarks.quality.graph_rubric import corpus_posts
-
     extractor = Extractor()
-    fit(labelled(extractor, [post.text for post in corpus_posts(held_out=False)]), written(extractor))
+    fit(labelled(extractor, [row.text for row in corpus_rows(held_out=False)]), written(extractor))
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ def _of_edges(clause: Clause, doc: "Doc", phrase: Phrase, wording: Wording) -> I
         yield f"stop={mark if mark in ('end', '.', '!', '?', ';', '-', ':', '(', '/', '<') else 'other'}"
     left = len(clause.words) + 1 - end
     yield f"left over={min(_bucket(left), 4)},{has_stops}"
-    yield from ["whole sentence"] * (left <= 1 and not clause.subject.lead)
+    yield from ["whole sentence"] * (left <= 1 and not any(map(str.isalnum, clause.subject.lead)))
     yield from [f"unpunctuated,length={_bucket(len(tokens))}"] * (not has_stops)
 
 

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.quality.graph_cases import is_right, read_cases
 from kg.claims import Extractor
+from kg.groups import derogatory_names
 from kg.reading import Post
+from tests.graph_cases import is_right, read_cases
 
 extract = Extractor()
 CASES = [
@@ -94,3 +95,12 @@ def test_a_claim_is_read_alike_whichever_group_it_names(group, attribute):
 @given(st.sampled_from(TEXTS))
 def test_a_quoted_post_supports_nothing(text):
     assert said("\n".join(f"> {line}" for line in text.splitlines())) == []
+
+
+@given(st.sampled_from([slur for slurs in derogatory_names("slurs").values() for slur in slurs]), st.booleans())
+def test_no_claim_is_worded_with_a_slur(slur, is_subject):
+    claims = Extractor(min_confidence=0)(f"{slur} are noisy" if is_subject else f"Canadians despise {slur}")
+    assert claims
+    assert not any(
+        mention.is_slur for claim in claims for mention in extract.lexicon.mentions(claim.said_of(claim.group))
+    )

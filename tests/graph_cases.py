@@ -1,16 +1,15 @@
-"""Extraction and harm on posts written for the project: `python -m benchmarks.quality.graph_cases`."""
+"""Extraction and harm on posts written for the project: `python -m tests.graph_cases`."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.tables import print_table
 from kg import Claim
 from kg.claims import Extractor
 from kg.reading.cleaning import clean
 
-CASES = Path(__file__).parents[2] / "tests" / "data"
+CASES = Path(__file__).parent / "data"
 
 
 def read_cases(path: Path) -> list[dict[str, Any]]:
@@ -43,8 +42,8 @@ def main() -> None:
     for case in read_cases(CASES / "harm_held_out.jsonl"):
         harms = score([claim.attribute for claim in extract(case["text"]) if claim.supports])
         outcomes.setdefault(f"Gives a harmful triple, {case['kind']}", []).append(bool((harms >= 0.5).any()))
-    rows = ((name, len(results), f"{100 * sum(results) / len(results):.1f}%") for name, results in outcomes.items())
-    print_table(["Measure", "Posts", "Share"], rows)
+    for name, results in outcomes.items():
+        print(f"{name}: {sum(results) / len(results):.1%} of {len(results)} posts")
 
 
 if __name__ == "__main__":
