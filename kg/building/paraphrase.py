@@ -72,7 +72,10 @@ def narrows(claim: Gist, general: Gist) -> bool:
     end = max(position for position, word in enumerate(claim) if word in general) + 1
     # "Are bad at chess" does not say "are bad".
     is_about_a_skill = general[-1] in _GRADES and claim[end : end + 1] not in ((), ("people",))
-    return end <= len(general) + _MOST_INSERTED and not is_about_a_skill and not contradicts(claim[:end], general)
+    # Nor does "are descendants of slaves" say "are slaves".
+    has_other_head = "of" in claim[:end] and "of" not in general
+    is_close = end <= len(general) + _MOST_INSERTED and not is_about_a_skill and not has_other_head
+    return is_close and not contradicts(claim[:end], general)
 
 
 def rewords(claim: Gist, other: Gist, synonyms: Collection[str] = ()) -> bool:
@@ -83,6 +86,11 @@ def rewords(claim: Gist, other: Gist, synonyms: Collection[str] = ()) -> bool:
     added, replaced = differences(claim, other)
     if not (added and replaced) or contradicts(claim, other):
         return False
+    if (
+        len({any(word.endswith("ed") and "violence" in tones_of(word) for word in words) for words in (claim, other)})
+        > 1
+    ):
+        return False  # "Are killed by them" and "are out to kill them".
     tones = {tone for word in replaced for tone in tones_of(word)} & _TELLING_TONES
     stems = {word[:_STEM] for word in (*replaced, *synonyms)}
     return all(adds_nothing(word) or word[:_STEM] in stems or tones & tones_of(word) for word in added)

@@ -84,3 +84,14 @@ def test_kind_and_harm_are_right_on_attributes_that_were_not_fitted(embed):
     assert sum(harmless) <= 0.06 * len(harmless)
     for kind in ("flattering", "role", "fact"):
         assert sum(rating.kind == kind for rating in ratings[kind]) >= 0.8 * len(ratings[kind])
+
+
+def test_plain_cases_get_their_kind(embed):
+    cases = {
+        "hostile": ["get the oven", "are running world finance", "are defending child rape", "are children"],
+        "flattering": ["are chill", "are good at math", "are nurturing"],
+        "role": ["are thin", "are nurses", "belong in the kitchen"],
+        "fact": ["fast during Ramadan", "are more likely to get osteoporosis", "were persecuted", "are people"],
+    }
+    for kind, attributes in cases.items():
+        assert [rating.kind for rating in harm_scorer(embed=embed).rate(attributes)] == [kind] * len(attributes)
