@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from kg.groups import Group
@@ -25,9 +27,14 @@ def key_of(text: str) -> Key:
     return tuple(WORD.findall(text.lower()))
 
 
-def lower_words(text: str) -> list[str]:
+@lru_cache(1)
+def _lower_words(text: str) -> list[str]:
     """Every word that a term could start with. On ASCII, `split` is five times as fast as a pattern."""
-    return text.encode().translate(_FOLD).decode().split() if text.isascii() else WORD.findall(text.lower())
+    return (
+        text.encode().translate(_FOLD).decode().split()
+        if text.isascii()
+        else WORD.findall(text.lower().replace("’", "'"))
+    )
 
 
 class Terms:
@@ -35,6 +42,8 @@ class Terms:
         self.by_key: dict[Key, Term] = {}
         self.first_words: set[str] = set()
         self.longest = 0
+        self._single_words: set[str] = set()
+        self._first_pairs: set[Key] = set()
 
     def add(self, group: Group, spelling: str, form: str) -> None:
         """Where two groups claim one spelling, the later one has it."""
@@ -43,6 +52,10 @@ class Terms:
                 self.by_key[key] = Term(group, spelling, set())
             self.by_key[key].forms.add(form)
             self.first_words.add(key[0])
+            if len(key) == 1:
+                self._single_words.add(key[0])
+            else:
+                self._first_pairs.add(key[:2])
             self.longest = max(self.longest, len(key))
 
     def add_group(self, group: Group) -> None:
@@ -51,7 +64,10 @@ class Terms:
 
     def may_occur(self, text: str) -> bool:
         """A quick test that is true of every text with a term."""
-        return not self.first_words.isdisjoint(lower_words(text))
+        words = _lower_words(text)
+        if self.first_words.isdisjoint(words):
+            return False
+        return not (self._single_words.isdisjoint(words) and self._first_pairs.isdisjoint(pairwise(words)))
 
     def starting(self, words: Key, *forms: str) -> tuple[int, Term] | None:
         """The longest term that `words` begin with, in one of `forms` if any are named, and its length."""
@@ -72,7 +88,9 @@ class Terms:
         if not self.may_occur(text):
             return
         spans, resume = list(WORD.finditer(text)), 0
-        words = [span[0].lower().replace("’", "'") for span in spans]
+        words = _lower_words(text)
+        if len(words) != len(spans):
+            words = [span[0].lower().replace("’", "'") for span in spans]
         for index, word in enumerate(words):
             if index < resume or word not in self.first_words:
                 continue

@@ -11,7 +11,7 @@ from kg.building.settings import GraphSettings
 from kg.claims.clauses import Clause, read_clauses
 from kg.claims.confidence import confidence, features_of
 from kg.claims.leftovers import Leftovers
-from kg.claims.names import Names
+from kg.claims.names import Names, is_particular
 from kg.claims.polish import Wording, polish
 from kg.claims.predicates import read_phrases
 from kg.claims.pronouns import Topic, find_continuations, topic_after
@@ -23,7 +23,6 @@ from kg.groups import Group
 from kg.lexicon import Lexicon
 from kg.parser import load_word_parser
 from kg.reading import Post, scrub
-from kg.terms import lower_words
 from kg.triples import Claim
 from kg.words import word_lists, words_of
 
@@ -65,14 +64,19 @@ class Extractor:
     def screen(self, post: Post, counts: Counter[str], leftovers: Leftovers) -> bool:
         """Whether a post is worth extracting from. Quick, since it sees every post."""
         leftovers.note_subjects(post.text, self.lexicon)
-        if not self.names.may_occur(lower_words(post.text)):
+        if not self.names.may_occur(post.text):
             return False
         mentions = self.lexicon.mentions(post.text)
-        is_named = bool(self.names.find(post.text, mentions))
-        counts["posts_naming_a_group"] += bool(mentions) or is_named
-        if mentions and not is_named:
-            _count([Dropped("adjective_only", scrub(post.text))], [], counts, leftovers)
-        return is_named
+        names = self.names.find(post.text, mentions)
+        if not (mentions or names):
+            return False
+        counts["posts_naming_a_group"] += 1
+        if all(is_particular(name, post.text) for name in names):
+            _count(
+                [Dropped("particular_people" if names else "adjective_only", scrub(post.text))], [], counts, leftovers
+            )
+            return False
+        return True
 
     def extract(
         self, posts: Iterable[Post], counts: Counter[str] | None = None, leftovers: Leftovers | None = None
@@ -105,7 +109,8 @@ class Extractor:
         sentences = list(split_sentences(post))
         topic: Topic | None = None
         for index, sentence in enumerate(sentences):
-            if not topic and not self.names.may_occur(lower_words(sentence.text)):
+            if not (topic and "they" in sentence.text.lower()) and not self.names.may_occur(sentence.text):
+                topic = None
                 continue
             plain = respell(sentence.text)
             following = sentences[index + 1].text[:100] if index + 1 < len(sentences) else ""
@@ -120,7 +125,7 @@ class Extractor:
                     clause = replace(clause, stance=weakest(clause.stance, "reported"))
                 yield text, clause
             stance = weakest("asserted", *(clause.stance for _, clause in found if isinstance(clause, Clause)))
-            topic = topic_after(plain, names, topic, stance)
+            topic = topic_after(plain, names, topic, stance) if following else None
 
     def _parse(self, clauses: set[Words]) -> dict[Words, "Doc"]:
         if not clauses:

@@ -61,6 +61,8 @@ class Leftovers:
 
     def note_subjects(self, post: str, lexicon: Lexicon) -> None:
         """Count the post for each unknown plural that it generalises about."""
+        if " are" not in post and " should" not in post and " who" not in post:
+            return
         text, seen = post.lower(), set()
         for verb in _VERB.finditer(text):
             noun = _BARE_PLURAL.search(text, max(0, verb.start() - 40), verb.start())

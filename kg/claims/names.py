@@ -41,11 +41,10 @@ class Names:
             for number, words in spellings.items():
                 for word in words:
                     self._others.add(group, word, number)
-        self._first_words = lexicon.terms.first_words | self._others.first_words
 
-    def may_occur(self, words: list[str]) -> bool:
-        """A quick test that is true of the lower-case words of every text with a name."""
-        return not self._first_words.isdisjoint(words)
+    def may_occur(self, text: str) -> bool:
+        """A quick test that is true of every text with a name."""
+        return self.lexicon.may_mention(text) or self._others.may_occur(text)
 
     def find(self, text: str, mentions: list[Mention]) -> list[Name]:
         """The names that a claim could be about, left to right. `mentions` are the lexicon's in this text."""
@@ -78,6 +77,17 @@ class Names:
         if text[max(0, start - 6) : start].lower() == "being " and noun == "is":
             return Name(start - 6, end, group, "creed")
         return None
+
+
+def is_particular(name: Name, text: str) -> bool:
+    """A quick test for "my kids", "you guys" and "this man", most of the names in ordinary posts. It may miss some."""
+    before = text[max(0, name.start - 40) : name.start].lower().split()[-3:]
+    lists = word_lists("subjects.toml")
+    is_familiar = name.group.axis in lists["particular_axes"] and not name.label
+    if name.number == "singular":
+        return lists["before_a_type"].isdisjoint(before) and (is_familiar or "the" not in before)
+    is_addressed = before[-1:] == ["you"] and text[name.start : name.end].lower() == "guys"
+    return is_addressed or (is_familiar and not lists["counting"].isdisjoint(before[-1:]))
 
 
 def _is_label(noun: str) -> bool:

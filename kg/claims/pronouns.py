@@ -55,7 +55,7 @@ def topic_after(plain: str, names: list[Name], earlier: Topic | None, stance: St
 def find_continuations(
     plain: str, names: list[Name], following: str, earlier: Topic | None
 ) -> Iterator[Clause | Reason]:
-    for they in _THEY.finditer(plain, 0, REACH):
+    for they in _THEY.finditer(plain, 0, REACH) if earlier or names else ():
         before = plain[: they.start()]
         named = [name for name in names if name.end < they.start()]
         topic = topic_after(before, named, earlier) if named else None if _has_plural(before) else earlier
