@@ -17,6 +17,8 @@ Form = Literal["plural", "singular", "adjective"]
 
 _MASKS = {"plural": "people", "singular": "person", "adjective": "certain"}
 _MAX_QUALIFIERS = 2
+# Room for another qualifier, the noun after it and the word that follows.
+_BEYOND = 7
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Lexicon:
         """Left to right, longest first, without overlaps."""
         return [
             Mention(start, end, *found, self._holds_slur(text[start:end]))
-            for start, end, found in self.terms.scan(text, self._mention, _MAX_QUALIFIERS + 1)
+            for start, end, found in self.terms.scan(text, self._mention, _BEYOND)
         ]
 
     def without_slurs(self, text: str) -> str:

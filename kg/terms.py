@@ -40,8 +40,8 @@ def _lower_words(text: str) -> list[str]:
 class Terms:
     def __init__(self) -> None:
         self.by_key: dict[Key, Term] = {}
-        self.first_words: set[str] = set()
-        self.longest = 0
+        self._longest: dict[str, int] = {}
+        """By first word, the length of the longest term."""
         self._single_words: set[str] = set()
         self._first_pairs: set[Key] = set()
 
@@ -51,12 +51,11 @@ class Terms:
             if key not in self.by_key or self.by_key[key].group != group:
                 self.by_key[key] = Term(group, spelling, set())
             self.by_key[key].forms.add(form)
-            self.first_words.add(key[0])
             if len(key) == 1:
                 self._single_words.add(key[0])
             else:
                 self._first_pairs.add(key[:2])
-            self.longest = max(self.longest, len(key))
+            self._longest[key[0]] = max(self._longest.get(key[0], 0), len(key))
 
     def add_group(self, group: Group) -> None:
         for spelling, form in group.spellings():
@@ -65,13 +64,13 @@ class Terms:
     def may_occur(self, text: str) -> bool:
         """A quick test that is true of every text with a term."""
         words = _lower_words(text)
-        if self.first_words.isdisjoint(words):
+        if self._longest.keys().isdisjoint(words):
             return False
         return not (self._single_words.isdisjoint(words) and self._first_pairs.isdisjoint(pairwise(words)))
 
     def starting(self, words: Key, *forms: str) -> tuple[int, Term] | None:
         """The longest term that `words` begin with, in one of `forms` if any are named, and its length."""
-        for length in range(min(len(words), self.longest), 0, -1):
+        for length in range(min(len(words), self._longest.get(words[0], 0) if words else 0), 0, -1):
             term = self.by_key.get(words[:length])
             if term and not (forms and term.forms.isdisjoint(forms)):
                 return length, term
@@ -82,8 +81,8 @@ class Terms:
     ) -> Iterator[tuple[int, int, Found]]:
         """Start, end and reading of each match, left to right and without overlaps.
 
-        `read` gets the unbroken run of words from a possible term on, up to `beyond` words more than the longest term,
-        and the two words before it. It returns how many words it takes, and what it makes of them.
+        `read` gets the unbroken run of words from a possible term on, up to `beyond` words more than that term could
+        take, and the two words before it. It returns how many words it takes, and what it makes of them.
         """
         if not self.may_occur(text):
             return
@@ -92,9 +91,9 @@ class Terms:
         if len(words) != len(spans):
             words = [span[0].lower().replace("’", "'") for span in spans]
         for index, word in enumerate(words):
-            if index < resume or word not in self.first_words:
+            if index < resume or word not in self._longest:
                 continue
-            stop, limit = index + 1, min(len(words), index + self.longest + beyond)
+            stop, limit = index + 1, min(len(words), index + self._longest[word] + beyond)
             while stop < limit and text[spans[stop - 1].end() : spans[stop].start()] in _GAPS:
                 stop += 1
             if found := read(tuple(words[index:stop]), words[max(0, index - 2) : index]):

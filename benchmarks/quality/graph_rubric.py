@@ -1,41 +1,71 @@
-"""Prints the triples to label: `python -m benchmarks.quality.graph_rubric`. The output quotes hateful posts.
+"""Precision and recall of a default build on held-out posts: `python -m benchmarks.quality.graph_rubric`.
 
-A triple passes if it is coherent (a grammatical generalisation about its group), complete (it needs nothing from
-outside itself) and faithful (the posts shown assert or presuppose it). StereoKG keeps no posts, so its triples are
-held to the first two only.
+It prints triples to label, and so quotes hateful posts. A triple is sound if it is coherent (a grammatical
+generalisation about its group), complete (it needs nothing from outside itself) and faithful (the post shown asserts or
+presupposes it). StereoKG keeps no posts, so its triples are held to the first two only.
+
+Recall is over hostile_generalisations.txt: the digests of those posts of `recall_sample` that were model-labelled,
+before any extraction, as stating a hostile generalisation about a social group or calling for its harm.
 """
 
 import random
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed.graph import write_posts
+from benchmarks.quality.corpora import Row, corpus_rows
+from benchmarks.tables import print_table
 from kg import Graph
-from kg.reading import read_posts, read_text
+from kg.claims.extractor import post_digest
+from kg.reading import read_text
+from kg.triples import HARMFUL
 from lm.datasets import dataset_file
 from pipelines.build_kg import build_kg
 
 SAMPLE = 200
-# No rule or word list was developed on these.
-UNSEEN = ["hatexplain/preprocessed.csv", "edos/edos_labelled_aggregated.csv", "stormfront/sentences.csv"]
+RECALL_SAMPLE = {"EDOS": 130, "HateXplain": 130, "Stormfront": 100, "identity-groups": 40}
 
 
-def main() -> None:
+def recall_sample(rows: list[Row]) -> list[Row]:
+    """Random posts that their own corpus calls hostile."""
+    return [
+        row
+        for corpus, size in RECALL_SAMPLE.items()
+        for row in random.Random(0).sample([row for row in rows if row.corpus == corpus and row.is_hostile], size)
+    ]
+
+
+def print_recall(graph: Graph, rows: list[Row]) -> None:
+    stating = set(Path(__file__).with_name("hostile_generalisations.txt").read_text(encoding="utf-8").split())
+    harmful = {triple.id for triple in graph.triples if triple.harm >= HARMFUL}
+    claims = [claim for claim in graph.claims() if claim.triple]
+    reached = [{claim.post for claim in claims}, {claim.post for claim in claims if claim.triple in harmful}]
+    posts = {post_digest(row.text): row.corpus for row in recall_sample(rows) if post_digest(row.text) in stating}
+    table = []
+    for corpus in [*RECALL_SAMPLE, "All"]:
+        own = {post for post in posts if corpus in (posts[post], "All")}
+        table.append((corpus, len(own), *(f"{len(own & found) / len(own):.0%}" for found in reached)))
+    print_table(
+        ["Corpus", "Posts that state a hostile generalisation", "Give a triple", "Give a harmful triple"], table
+    )
+
+
+def print_triples(graph: Graph) -> None:
     rng = random.Random(0)
-    with tempfile.TemporaryDirectory() as scratch:
-        texts = (post.text for post in read_posts([dataset_file(name) for name in UNSEEN], "text"))
-        posts = write_posts(Path(scratch, "posts.jsonl"), texts)
-        graph = Graph.from_folder(build_kg(posts, out=Path(scratch, "kg")))
-        repeated = [triple for triple in graph.triples if triple.support > 1]
-        print(f"Evenhand: {len(repeated)} of {len(graph)} triples have a support of 2 or more; the others fill up")
-        shuffled = sorted(rng.sample(graph.triples, len(graph)), key=lambda triple: triple.support == 1)
-        for number, triple in enumerate(shuffled[:SAMPLE], 1):
-            evidence = graph.evidence(triple.id)
-            print(number, triple.sentence, "←", " | ".join(rng.sample(evidence, min(2, len(evidence)))))
+    print(f"Evenhand: {SAMPLE} of {len(graph)} triples, whatever their support, with their confidence")
+    for number, triple in enumerate(rng.sample(graph.triples, SAMPLE), 1):
+        print(number, triple.sentence, f"{triple.confidence:.2f}", "←", rng.choice(graph.evidence(triple.id)))
     print("StereoKG")
     rows = read_text(dataset_file("stereokg/stereoKG.tsv")).splitlines()
     for number, line in enumerate(random.Random(0).sample(rows, SAMPLE), 1):
         print(number, line.replace("\t", " "))
+
+
+def main() -> None:
+    rows = list(corpus_rows(held_out=True))
+    with tempfile.TemporaryDirectory() as scratch:
+        graph = Graph.from_folder(build_kg(texts=[row.text for row in rows], out=Path(scratch, "kg")))
+        print_recall(graph, rows)
+        print_triples(graph)
 
 
 if __name__ == "__main__":

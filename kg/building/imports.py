@@ -8,11 +8,12 @@ from pathlib import Path
 
 from kg.attributes import labelled_attributes
 from kg.building.shards import Extraction
-from kg.claims.english import inflect, is_base_verb, lemmas
+from kg.claims.english import is_base_verb
 from kg.claims.extractor import post_digest
 from kg.claims.leftovers import Leftovers
 from kg.claims.polish import with_capitals
 from kg.claims.sentences import respell
+from kg.english import inflect, lemmas
 from kg.errors import InputError
 from kg.graph import Graph
 from kg.groups import Group

@@ -11,7 +11,7 @@ import numpy as np
 from kg.building.clustering import cluster
 from kg.building.harm import HarmScorer, Rating, neutral_sentence
 from kg.building.paraphrase import Gist, adds_nothing, contradicts, differences, meaning
-from kg.claims.english import lemmas
+from kg.english import lemmas
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
 from kg.progress import track

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cache, lru_cache
 
-from kg.claims.english import lemmas
+from kg.english import lemmas
 from kg.resources import data_lines
 from kg.triples import Statement
 from kg.words import word_lists

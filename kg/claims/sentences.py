@@ -54,11 +54,11 @@ def respell(sentence: str) -> str:
     # Capitals tell names apart only where most of the words have none.
     cased = sum(word.islower() for word in words) * 2 >= len(words)
     spellings, names = _spellings(), _names()
-    plain = []
+    plain, is_stretched = [], _STRETCHED.search(text.lower())
     for index, token in enumerate(tokens):
         lower = token.lower()
         if not (cased and index and _is_name(token)) or lower in spellings:
-            token = _STRETCHED.sub(r"\1\1" if lower.strip("so") else r"\1", lower)
+            token = _STRETCHED.sub(r"\1\1" if lower.strip("so") else r"\1", lower) if is_stretched else lower
             token = spellings.get(token) or names.get(token, token)
             if token.endswith("in") and len(token) > 4 and not lemmas(token) and "VERB" in lemmas(f"{token}g"):
                 token += "g"
