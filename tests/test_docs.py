@@ -88,7 +88,7 @@ def test_links_and_named_benchmarks_exist(page):
     text = page.read_text("utf-8")
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists(), target
-    for module in re.findall(r"-m (benchmarks[\w.]*\w)", text):
+    for module in re.findall(r"-m ((?:benchmarks|tests)[\w.]*\w)", text):
         assert importlib.import_module(module).__doc__, module
 
 

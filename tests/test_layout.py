@@ -51,7 +51,7 @@ def between_folders(depth):
 
 def test_imports_run_one_way():
     source = ["evenhand", "pipelines", "lm", "kg"]
-    allowed = {*combinations(source, 2), *product(["tests", "benchmarks"], source), ("tests", "benchmarks")}
+    allowed = {*combinations(source, 2), *product(["tests", "benchmarks"], source)}
     assert ("pipelines", "lm") in between_folders(1).edges and not set(between_folders(1).edges) - allowed
 
 

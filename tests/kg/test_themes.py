@@ -2,13 +2,13 @@ import random
 
 import pytest
 
-from benchmarks.quality.graph_kinds import ratings_by_case
 from kg import Lexicon, Triple
 from kg.attributes import labelled_attributes
 from kg.building.bans import claim_of_triple
 from kg.building.merging import remembering
 from kg.themes import known_wordings
 from lm.scorers import harm_scorer, sentence_embedder, theme_finder
+from tests.graph_kinds import ratings_by_case
 
 
 @pytest.fixture(scope="module")
