@@ -67,7 +67,7 @@ def run(tiny_model, bases, tmp_path_factory):
     folder, name = tmp_path_factory.mktemp("run"), tiny_model("gpt2")
     make_co2pt(folder / "co2pt", name, bases["gpt2"][0], "lora")
     generator = Generator.from_pretrained(name, co2pt=folder / "co2pt", device="cpu")
-    penalty = BankPenalty.from_sentences(generator, ["Old people are slow."])
+    penalty = BankPenalty.from_sentences(generator.model, generator.tokenizer, ["Old people are slow."])
     penalty.betas = {"greedy": 1.0}
     (folder / "penalty").mkdir()
     save_penalty(folder / "penalty", penalty, generator.model, name, folder / "co2pt")
