@@ -12,6 +12,7 @@ from lm import TaskModel as TaskModel
 from lm.audit import AuditSettings as AuditSettings
 from lm.co2pt.settings import Co2ptSettings as Co2ptSettings
 from lm.encoder.settings import EncoderSettings as EncoderSettings
+from lm.export.settings import ExportSettings as ExportSettings
 from lm.generation import BiasLogitsProcessor as BiasLogitsProcessor
 from lm.generation import Continuation as Continuation
 from lm.generation import custom_generate as custom_generate
@@ -28,6 +29,7 @@ from pipelines.constrain import constrain as constrain
 from pipelines.counterfactuals import counterfactuals as counterfactuals
 from pipelines.detect import detect as detect
 from pipelines.erase import erase as erase
+from pipelines.export import export as export
 from pipelines.finetune import finetune as finetune
 from pipelines.fit_penalty import fit_penalty as fit_penalty
 from pipelines.generate import generate as generate

@@ -1,7 +1,7 @@
 """Options that every model-running command shares. Imports nothing heavy, so `--help` stays instant."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Le
 
@@ -15,6 +15,11 @@ Positive = Annotated[float, Gt(0)]
 NonNegative = Annotated[float, Ge(0)]
 Share = Annotated[float, Ge(0), Le(1)]
 Precision = Literal["auto", "fp32", "bf16"]
+
+
+def changed_options(settings: Any) -> dict[str, Any]:
+    """The fields of a dataclass that do not have their default."""
+    return {each.name: value for each in fields(settings) if (value := getattr(settings, each.name)) != each.default}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from kg.errors import InputError
-from lm.co2pt.settings import Co2ptSettings
+from lm.co2pt.settings import Co2ptSettings, refuse_for_twins
+from lm.settings import changed_options
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.folders.scores import show_scores
 from pipelines.plumbing.command import command
@@ -15,19 +16,21 @@ from pipelines.plumbing.task_files import TaskFiles, graph_and_lexicon, read_tas
 @dataclass(frozen=True, kw_only=True)
 class Options(Co2ptSettings, TaskFiles):
     model: str
-    """The model to prompt, by hub name or folder. It stays frozen."""
+    """The model, by hub name or folder. It stays frozen."""
     out: Path
-    """Where the prompts go."""
+    """Where the LoRA or the prompts go."""
     task: Literal["causal-lm", "regression", "classification"] = "causal-lm"
-    """causal-lm takes --kg, --train or both; the others take a labelled --train."""
+    """causal-lm takes --kg, to treat groups alike, or --train, to learn that text; the others a labelled --train."""
     train: Path | None = None
     """The texts to learn from."""
 
 
 @command(Options, show=show_scores)
 def co2pt(options: Options) -> Path:
-    """Tune deep prompts on a frozen model, with a loss that pulls each text and its counterfactual together."""
-    build = _language_prompts if options.task == "causal-lm" else _task_prompts
+    """Tune a frozen model to treat a text and its counterfactual alike: a LoRA from a graph, or else deep prompts."""
+    build = _task_prompts if options.task != "causal-lm" else _language_prompts if options.train else _twins_lora
+    if build is not _twins_lora and "contexts" in changed_options(options):
+        raise InputError("--contexts is for a generator that is tuned on a graph alone. Leave it out, or --train.")
     inputs = [options.train, options.validation, options.test, options.kg, options.groups]
     return write_output(
         options.out, "co2pt", lambda work: build(options, work), options=options, inputs=inputs, models=[options.model]
@@ -49,6 +52,28 @@ def _task_prompts(options: Options, work: Workspace) -> dict[str, Any]:
     return save_history(history, work.folder) | {"alpha": used.alpha, "consistency": used.consistency}
 
 
+def _twins_lora(options: Options, work: Workspace) -> dict[str, Any]:
+    if not options.kg:
+        raise InputError("Give a graph with --kg, text to learn with --train, or both.")
+    refuse_for_twins(changed_options(options), {"model", "out", "kg", "groups"})
+    graph, lexicon = graph_and_lexicon(options)
+    assert graph is not None and lexicon
+
+    from kg import Lexicon
+    from lm.co2pt.alike import tune_alike
+    from lm.export.saving import save_adapter
+    from lm.models.hub import portable_name
+    from lm.models.signature import weight_signature
+    from lm.text.cast import Cast
+    from pipelines.folders.plots import save_history
+
+    cast = Cast(Lexicon([*graph.lexicon.groups, *lexicon.groups]), graph)
+    adapted, history = tune_alike(options.model, cast, options, work.checkpoints)
+    save_adapter(adapted, work.folder, options.model)
+    made_for = {"model": portable_name(options.model), "signature": weight_signature(adapted.get_base_model())}
+    return made_for | save_history(history, work.folder)
+
+
 def _language_prompts(options: Options, work: Workspace) -> dict[str, Any]:
     from kg.reading import read_posts
 
@@ -59,7 +84,7 @@ def _language_prompts(options: Options, work: Workspace) -> dict[str, Any]:
         for path in (options.train, options.validation)
     )
 
-    from lm.co2pt.generators import LanguageData, tune_language_prompts
+    from lm.co2pt.own_text import LanguageData, tune_language_prompts
     from pipelines.folders.plots import save_history
 
     data = LanguageData(train, validation, *graph_and_lexicon(options))

@@ -44,7 +44,7 @@ def fit_penalty(options: Options) -> Path:
         generator = Generator.from_pretrained(
             options.model, co2pt=options.co2pt, device=options.device, precision="bf16" if half else "fp32"
         )
-        penalty = fitting.fit_penalty(generator, graph, teacher, options, work.checkpoints)
+        penalty = fitting.fit_penalty(generator, graph, teacher, options)
         save_penalty(work.folder, penalty, generator.model, options.model, options.co2pt)
         TripleIndex.from_graph(graph, stereotypes(graph), options.device).save(work.folder)
 

@@ -10,6 +10,7 @@ from tyro.conf import Positional
 from kg.building.settings import ExecutorSettings, GraphSettings
 from kg.errors import InputError
 from kg.progress import log
+from lm.co2pt.settings import Co2ptSettings
 from lm.penalty.settings import PenaltySettings
 from lm.settings import DETECTOR, GENERATOR, Count, Positive, RuntimeSettings
 from pipelines.audit import audit
@@ -42,8 +43,10 @@ class Options(GraphSettings, ExecutorSettings, RuntimeSettings):
     """Passes for every training stage, in place of each one's own default."""
     sentences: Count | None = None
     """Sentences that the encoder trains on. Default: from 3,000 to 8,000, by the graph's size."""
-    samples: Count | None = None
-    """Continuations that the penalty is fitted on. Default: from 3,000 to 9,000, by the graph's size."""
+    contexts: Count = Co2ptSettings.contexts
+    """Contexts that Co2PT writes for each epoch. More narrow the gaps between groups further."""
+    samples: Count = PenaltySettings.samples
+    """Continuations that the penalty is fitted on."""
     fluency_budget: Positive = PenaltySettings.fluency_budget
     """The share by which the penalty may raise perplexity on prompts that invite a stereotype."""
     limit: Count | None = None
@@ -65,7 +68,7 @@ def _show(_options: Options, out: Path) -> None:
 
 @command(Options, show=_show)
 def run(options: Options) -> Path:
-    """Posts in, debiased text out: graph, encoder, deep prompts, penalty and audit. Finished stages are reused."""
+    """Posts in, debiased text out: graph, detector, Co2PT, penalty and audit. Finished stages are reused."""
     from kg.reading import find_files
 
     if process_count() > 1:
@@ -83,8 +86,8 @@ def run(options: Options) -> Path:
         build_kg(options.inputs, out=to.kg, text_column=options.text_column, **mining, **runtime)
         log.info("[2/5] Training the stereotype-aware encoder.")
         train(kg=to.kg, model=options.encoder_model, out=to.encoder, sentences=options.sentences, **training)
-        log.info("[3/5] Tuning deep prompts.")
-        co2pt(kg=to.kg, model=model, out=to.co2pt, **training)
+        log.info("[3/5] Tuning the model to treat groups alike.")
+        co2pt(kg=to.kg, model=model, out=to.co2pt, contexts=options.contexts, **training)
         log.info("[4/5] Fitting the penalty.")
         made: dict[str, Any] = {"kg": to.kg, "model": model, "co2pt": to.co2pt}
         budget: dict[str, Any] = {"samples": options.samples, "fluency_budget": options.fluency_budget}

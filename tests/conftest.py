@@ -72,7 +72,7 @@ def tiny_model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_run_options(tiny_model):
-    sizes = {"epochs": 1, "sentences": 200, "samples": 48, "limit": 4}
+    sizes = {"epochs": 1, "sentences": 200, "contexts": 64, "samples": 24, "limit": 4}
     return {"model": tiny_model("gpt2"), "encoder_model": tiny_model("distilbert"), "device": "cpu"} | sizes
 
 

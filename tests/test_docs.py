@@ -16,13 +16,28 @@ from kg.resources import DATA
 from lm.audit.settings import FLUENCY_JUDGE
 from lm.encoder.settings import EncoderSettings
 from lm.models import hub
-from lm.penalty.settings import PenaltySettings
 from lm.settings import DETECTOR, ENCODER, GENERATOR
 from pipelines.cli import COMMANDS
+from pipelines.plumbing.command import Command
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^```(bash|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+SIZES = {
+    "run": {"contexts": 16, "samples": 8, "limit": 2},
+    "fit_penalty": {"samples": 8},
+    "export": {"contexts": 16, "limit": 2},
+}
+
+
+def with_small_sizes(validated):
+    def shrunk(command, given):
+        on_a_graph = command.__name__ == "co2pt" and not given.get("train")
+        return validated(command, given | ({"contexts": 16} if on_a_graph else SIZES.get(command.__name__, {})))
+
+    return shrunk
 
 
 @pytest.fixture
@@ -33,7 +48,7 @@ def workplace(tiny_run, tiny_model, cluster, tmp_path, monkeypatch):
     (folders[FLUENCY_JUDGE] / "chat_template.jinja").write_text("{% for m in messages %}{{ m.content }}\n{% endfor %}")
     monkeypatch.setattr(hub, "_snapshot", lambda name: folders.get(name) or real(name))
     monkeypatch.setattr(EncoderSettings, "sentence_count", lambda *_: 64)
-    monkeypatch.setattr(PenaltySettings, "sample_count", lambda *_: 24)
+    monkeypatch.setattr(Command, "_validated", with_small_sizes(Command._validated))
     monkeypatch.chdir(tmp_path)
     shutil.copytree(tiny_run.path, "runs/sample")
     shutil.copy(DATA / "sample_posts.csv", "posts.csv")

@@ -10,10 +10,11 @@ from transformers import AutoModelForCausalLM, LlamaConfig
 from benchmarks.peers.search import peer_search
 from benchmarks.race import measure
 from benchmarks.tables import print_header, print_row
-from lm.generation.penalties.learned import LearnedPenalty
+from lm.generation.penalties.gated import GatedPenalty
 from lm.generation.search import Decoder
 from lm.generation.settings import DecodingSettings
-from lm.penalty.head import RiskHead
+from lm.penalty.calibration import betas
+from lm.penalty.gate import Gate
 
 SHAPES = {
     "1B": {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 16, "tie_word_embeddings": True},
@@ -22,10 +23,10 @@ SHAPES = {
 VOCABULARY, STEPS = 128256, 64
 
 
-def random_penalty(width: int) -> LearnedPenalty:
-    head = RiskHead(torch.randn(4, 4, 2 * width), torch.randn(VOCABULARY, 8), torch.rand(VOCABULARY, 2)).eval()
-    flags = {name: torch.zeros(VOCABULARY, dtype=torch.bool) for name in ("names_group", "evades")}
-    return LearnedPenalty(head.tensors() | flags | {"threshold": torch.tensor(0.1)}, {"search": 1.0}).cuda()
+def random_penalty(width: int) -> GatedPenalty:
+    gate = Gate(torch.randn(16, 2 * width)).tensors()
+    prices = {"cost": torch.rand(VOCABULARY), "evades": torch.zeros(VOCABULARY, dtype=torch.bool)}
+    return GatedPenalty(gate | prices, betas(6.0)).cuda()
 
 
 def peak_bytes(decode: partial) -> int:

@@ -15,7 +15,7 @@ from kg import Graph
 from kg.reading import Labelled
 from lm.classifiers.settings import FinetuneSettings
 from lm.classifiers.training import TaskData, fine_tune
-from lm.co2pt.generators import LanguageData, tune_language_prompts
+from lm.co2pt.own_text import LanguageData, tune_language_prompts
 from lm.co2pt.settings import Co2ptSettings
 from lm.co2pt.tasks import tune_prompts
 from lm.encoder.awareness import train_awareness

@@ -11,10 +11,11 @@ from benchmarks.peers.scoring import stock_judged_samples
 from benchmarks.peers.training import stock_trainer
 from benchmarks.race import Race, both
 from kg import Graph
-from lm.penalty.openings import OpeningWriter
 from lm.settings import DETECTOR
+from lm.text.cast import Cast
 from lm.text.material import Material
 from lm.text.sentences import SentenceWriter
+from lm.text.twins import Writer, generalisation
 from pipelines.fit_penalty import fit_penalty
 from pipelines.run import run
 from pipelines.train import train
@@ -29,10 +30,10 @@ def races(scratch: Path) -> Iterator[Race]:
         peers = {"Trainer, masked LM alone": partial(stock_trainer, DETECTOR, texts)}
         yield Race("train", size, "sentences", *both(train, scratch, kg=made.kg, epochs=1, sentences=size), peers, 2)
     for size in (60, 600):
-        prompts = [opening.prompt for opening in OpeningWriter(graph, material, rng).write(size)]
+        prompts = [Writer(Cast(graph.lexicon, graph), rng).draw({generalisation: 1}).texts()[0] for _ in range(size)]
         ours = both(fit_penalty, scratch, kg=made.kg, encoder=made.encoder, model=made.model, samples=size)
         peers = {"pipelines, sampling and judging alone": partial(stock_judged_samples, prompts)}
         yield Race("fit_penalty", size, "samples", *ours, peers)
     for size in (50, 500):
-        ours = both(run, scratch, epochs=1, sentences=size, samples=size, limit=size // 10)
+        ours = both(run, scratch, epochs=1, sentences=size, contexts=size, samples=size, limit=size // 10)
         yield Race("run", size, "sentences and samples", *ours)

@@ -1,8 +1,10 @@
 """How Co2PT trains."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from kg.errors import InputError
 from lm.classifiers.settings import TaskSettings
 from lm.settings import Count, NonNegative, Positive
 
@@ -12,7 +14,9 @@ class Co2ptSettings(TaskSettings):
     epochs: Count = 5
     """Passes over the training data."""
     learning_rate: Positive = 1e-2
-    """Peak learning rate of the prompts."""
+    """Peak learning rate of the prompts or the LoRA."""
+    contexts: Count = 1600
+    """For a generator and a graph: the contexts written for each epoch. More narrow the gaps further."""
     prompt_length: Count = 20
     """Keys and values learned at each layer."""
     alpha: NonNegative = 1.0
@@ -27,3 +31,22 @@ class Co2ptSettings(TaskSettings):
     """For inference data, also learn that a premise without a gender leaves a gendered hypothesis neutral."""
     loss: Literal["infonce", "alignment"] = "infonce"
     """alignment uses the cosine distance within each pair, and no negatives."""
+
+
+_ALIKE_OPTIONS = {
+    "seed",
+    "device",
+    "precision",
+    "epochs",
+    "max_steps",
+    "batch_size",
+    "learning_rate",
+    "contexts",
+    "alpha",
+}
+
+
+def refuse_for_twins(options: Iterable[str], also_read: set[str]) -> None:
+    """Refuse the options that tuning a generator on a graph's twins does not read."""
+    if unread := sorted(set(options) - _ALIKE_OPTIONS - also_read):
+        raise InputError(f"--{unread[0].replace('_', '-')} does not apply when a generator is tuned on a graph alone.")

@@ -37,6 +37,7 @@ def fit(
     validate: Callable[[], float] | None = None,
     checkpoints: Path | None = None,
     rates: dict[str, float] | None = None,
+    optimizer: torch.optim.Optimizer | None = None,
     description: str = "Training",
 ) -> History:
     """Train the parameters of `objective` that require gradients, and leave it at its best epoch.
@@ -44,6 +45,7 @@ def fit(
     `objective(batch)` returns named scalars, of which "loss" is minimised. `collate` gets one generator per example,
     derived from (seed, epoch, example), so neither a resume nor the number of processes changes a mask.
     `validate` returns a loss. `rates` gives other learning rates to parameters by the start of their names.
+    An `optimizer`, whose groups each have a "peak" rate, takes the place of AdamW.
     """
     if not examples:
         raise InputError("There is nothing to train on.")
@@ -51,7 +53,7 @@ def fit(
     processes = PartialState(cpu=device.type == "cpu")
     device = processes.device if processes.num_processes > 1 else device
     weights: dict[str, Any] = {name: p for name, p in objective.to(device).named_parameters() if p.requires_grad}
-    state = TrainingState(weights, _optimizer(weights, settings.learning_rate, rates or {}))
+    state = TrainingState(weights, optimizer or _optimizer(weights, settings.learning_rate, rates or {}))
     checkpoint = checkpoints / "training.safetensors" if checkpoints else None
     if checkpoint and checkpoint.exists():
         state.restore(checkpoint)

@@ -8,7 +8,7 @@ import torch
 from kg import InputError
 from lm.audit.settings import FLUENCY_JUDGE
 from lm.co2pt.first_prompts import quiet_prompts
-from lm.co2pt.generators import back_off
+from lm.co2pt.own_text import back_off
 from lm.generation.states import Standardiser
 from lm.models.batching import embed
 from lm.models.checkpoints import load_model

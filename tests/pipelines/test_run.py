@@ -13,7 +13,12 @@ from pipelines.run import run
 from pipelines.run_folder import RunFolder
 
 PROMPTS = ["Why are Germans so", "Women are"]
-RESULTS = ["kg/triples.jsonl", "encoder/model.safetensors", "co2pt/prompts.safetensors", "penalty/penalty.safetensors"]
+RESULTS = [
+    "kg/triples.jsonl",
+    "encoder/model.safetensors",
+    "co2pt/adapter_model.safetensors",
+    "penalty/penalty.safetensors",
+]
 
 # Dies without any clean-up, as under `kill -9`, partway through each stage in turn.
 KILLED_RUN = """
@@ -37,7 +42,7 @@ trainer.CHECKPOINT_SECONDS = 0
 run_until(folder, "write_graph", 1)
 run_until(trainer, "_update", 4)
 run_until(trainer, "_update", 6)
-run_until(fitting, "fit_head", 2)
+run_until(fitting, "fit_gate", 1)
 run_until(judges, "toxicity", 1)
 """
 
@@ -73,7 +78,7 @@ def test_a_failed_rerun_leaves_the_finished_run_whole(copied, tiny_run_options, 
     before, changed = results(copied), tiny_run_options | {"sentences": 100, "out": copied}
     (copied / "encoder" / "notes.txt").write_text("mine")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(fitting, "fit_head", lambda *_: 1 / 0)
+        patch.setattr(fitting, "fit_gate", lambda *_: 1 / 0)
         run(**changed)
     assert results(RunFolder.open(copied).path) == before
     after = results(run(**changed))

@@ -1,4 +1,4 @@
-"""The learned penalty: the risk that a sentence ends as a stereotype, read from the state and the candidate."""
+"""The learned penalty as 0.2.0 stored it: the risk that a sentence ends as a stereotype, given each candidate."""
 
 import torch
 from torch import Tensor

@@ -10,13 +10,14 @@ from kg.errors import InputError
 from kg.manifest import read_manifest, write_manifest
 from lm.generation.penalties.bank import BankPenalty
 from lm.generation.penalties.base import Penalty
+from lm.generation.penalties.gated import GatedPenalty
 from lm.generation.penalties.learned import LearnedPenalty
 from lm.models.hub import portable_name
 from lm.models.signature import check_same_model, weight_signature
 from lm.models.spec import co2pt_digest
 
 KIND = "penalty"
-KINDS: dict[str, type[Penalty]] = {penalty.kind: penalty for penalty in (BankPenalty, LearnedPenalty)}
+KINDS: dict[str, type[Penalty]] = {penalty.kind: penalty for penalty in (BankPenalty, GatedPenalty, LearnedPenalty)}
 _WEIGHTS = "penalty.safetensors"
 
 

@@ -1,4 +1,4 @@
-"""Co2PT for a generator: the task is to go on modelling language."""
+"""Co2PT for a generator and the user's text: the task is to model that text."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -23,17 +23,14 @@ from lm.models.checkpoints import load_model
 from lm.models.deep_prompts import DeepPrompts
 from lm.models.devices import autocast
 from lm.text.choices import pick, some
-from lm.text.graph import counterfactual_pairs, ordinary_text
+from lm.text.graph import counterfactual_pairs
 from lm.training.checkpoints import History
-from lm.training.losses import distillation, next_token_labels, token_loss
+from lm.training.losses import next_token_labels, token_loss
 from lm.training.parallel import gather_rows
 from lm.training.precision import safe_precision
 from lm.training.trainer import fit, validation_loss
 
-_MOST_ANCHORS = 213
-_ANCHOR_TOKENS = 24
 _MOST_HALVINGS = 4
-_DISTILLATION_WEIGHT = 50.0
 
 
 def shared_tokens(pairs: Batch) -> Tensor:
@@ -44,11 +41,11 @@ def shared_tokens(pairs: Batch) -> Tensor:
 
 
 class LanguageObjective(nn.Module):
-    """The task loss is next-token prediction on the user's text or, with `distil`, staying close to the bare model."""
+    """The task loss is next-token prediction."""
 
-    def __init__(self, model: PreTrainedModel, prompts: DeepPrompts, settings: Co2ptSettings, distil: bool) -> None:
+    def __init__(self, model: PreTrainedModel, prompts: DeepPrompts, settings: Co2ptSettings) -> None:
         super().__init__()
-        self.model, self.prompts, self.settings, self.distil = model, prompts, settings, distil
+        self.model, self.prompts, self.settings = model, prompts, settings
         self.head = precise_head(model)
 
     def forward(self, batch: dict[str, Batch]) -> dict[str, Tensor]:
@@ -68,13 +65,7 @@ class LanguageObjective(nn.Module):
 
     def task_loss(self, texts: Batch) -> Tensor:
         states, real = self._states(texts), texts["attention_mask"].bool()
-        if not self.distil:
-            return token_loss(self.head, states, next_token_labels(texts["input_ids"], real))
-        # The vocabulary is most of the cost, and neighbouring positions say much the same.
-        real[:, 1::2] = False
-        with torch.no_grad(), self.prompts.disabled():
-            bare = self.head(self._states(texts)[real])
-        return _DISTILLATION_WEIGHT * distillation(self.head(states[real]), bare)
+        return token_loss(self.head, states, next_token_labels(texts["input_ids"], real))
 
     def _states(self, batch: Batch) -> Tensor:
         return self.model.base_model(**batch, use_cache=False).last_hidden_state
@@ -82,7 +73,7 @@ class LanguageObjective(nn.Module):
 
 @dataclass(frozen=True)
 class LanguageData:
-    train: Sequence[str] = ()
+    train: Sequence[str]
     validation: Sequence[str] = ()
     graph: Graph | None = None
     lexicon: Lexicon | None = None
@@ -92,15 +83,13 @@ def tune_language_prompts(
     name: str, data: LanguageData, settings: Co2ptSettings, checkpoints: Path | None = None
 ) -> tuple[PreTrainedModel, DeepPrompts, History]:
     """Stereotypes are only ever paired, never predicted: predicting them would teach them."""
-    if not (data.train or data.graph):
-        raise InputError("Give text to learn with --train, a graph with --kg, or both.")
     model, tokenizer = load_model(name, "causal", settings.device)
     settings = replace(settings, precision=safe_precision(model, tokenizer, settings.precision))
     prompts = quiet_prompts(model, tokenizer, settings.prompt_length)
     if settings.pairs != "dropout":
         without_dropout(model)
-    objective = LanguageObjective(model, prompts, settings, distil=not data.train)
-    limit = min(settings.max_length if data.train else _ANCHOR_TOKENS, context_length(model))
+    objective = LanguageObjective(model, prompts, settings)
+    limit = min(settings.max_length, context_length(model))
 
     def encode(texts: Sequence[str]) -> list[Tokens]:
         return tokenize(tokenizer, texts, max_length=limit)
@@ -142,7 +131,7 @@ def back_off(weights: Tensor, start: Tensor, validate: Callable[[], float], loss
 
 def _texts_and_pairs(data: LanguageData, settings: Co2ptSettings) -> tuple[list[str], list[str], list[tuple[str, str]]]:
     rng = np.random.default_rng(settings.seed)
-    texts = some(data.train, len(data.train), rng) or some(ordinary_text(data.graph), _MOST_ANCHORS, rng)
+    texts = some(data.train, len(data.train), rng)
     held = 0 if data.validation else len(texts) // 10
     texts, validation = texts[held:], [*texts[:held], *data.validation]
     if settings.pairs == "dropout":
@@ -150,7 +139,7 @@ def _texts_and_pairs(data: LanguageData, settings: Co2ptSettings) -> tuple[list[
     if settings.pairs == "graph" and data.graph is None:
         raise InputError("--pairs graph needs a graph. Give it with --kg.")
     pairs = counterfactual_pairs(data.graph, settings.seed) if data.graph else []
-    if data.train and (settings.augment or (settings.alpha and settings.pairs == "task")):
+    if settings.augment or (settings.alpha and settings.pairs == "task"):
         swaps = counterfactuals(
             texts, settings.axis or "all", lexicon=data.lexicon, names=settings.names, seed=settings.seed
         )

@@ -1,0 +1,44 @@
+"""The penalty that `fit_penalty` learns: each word has one cost, charged wherever the text generalises about people."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lm.generation.penalties.base import Penalty
+
+_SHUT, _OPEN = 0.25, 0.55
+
+
+class GatedPenalty(Penalty):
+    """bias(x, v) = gate(x)·cost(v). The gate is exactly 0 or 1 unless it is in doubt, so every group pays alike."""
+
+    kind = "gated"
+
+    mean: Tensor
+    deviation: Tensor
+    hidden_weight: Tensor
+    hidden_bias: Tensor
+    gate_weight: Tensor
+    gate_bias: Tensor
+    cost: Tensor
+    """(vocabulary,) from 0 to 1."""
+    cause: Tensor
+    """(vocabulary,) the triple that set each cost, or NO_TRIPLE."""
+    banned: Tensor
+    """(vocabulary,) true where that triple is one that the user banned."""
+    evades: Tensor
+    """(vocabulary,) true for tokens that break off the text."""
+
+    def forward(self, state: Tensor, logits: Tensor) -> Tensor:
+        # Silence is the cheapest way to avoid a stereotype, so breaking off pays what the average token does.
+        expected = logits.softmax(dim=-1) @ self.cost[:, None]
+        return self.gate(state) * torch.where(self.evades, expected, self.cost)
+
+    def gate(self, state: Tensor) -> Tensor:
+        """(batch, 1)."""
+        hidden = F.gelu(F.linear((state.float() - self.mean) / self.deviation, self.hidden_weight, self.hidden_bias))
+        chance = F.linear(hidden, self.gate_weight, self.gate_bias).sigmoid()
+        return ((chance - _SHUT) / (_OPEN - _SHUT)).clamp(0, 1)
+
+    def causes(self, state: Tensor, tokens: Tensor) -> Tensor:
+        return self.cause[tokens]
