@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kg.errors import InputError
+from lm.co2pt.settings import Co2ptSettings, refuse_for_twins
 from lm.encoder.settings import EncoderSettings
 from lm.settings import DETECTOR, ENCODER
 from pipelines.folders.outputs import Workspace, write_output
 from pipelines.plumbing.command import command
+
+if TYPE_CHECKING:
+    from kg import Graph
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,13 +41,15 @@ class Options(EncoderSettings):
 
 @command(Options)
 def train(options: Options) -> Path:
-    """Train an encoder on a graph, to detect its stereotypes or to unlearn them."""
+    """Train an encoder to detect a graph's stereotypes, or an encoder or a generator to unlearn them."""
 
     def build(work: Workspace) -> dict[str, Any]:
         from kg import Graph
         from lm.text.labelled import read_sentences
 
         graph = Graph.from_folder(options.kg)
+        if options.goal == "debias" and _is_generator(options.model):
+            return _debias_generator(graph, options, work)
         labelled = (
             read_sentences(options.labelled, options.text_column, options.label_column) if options.labelled else []
         )
@@ -70,6 +76,32 @@ def train(options: Options) -> Path:
 
     inputs = [options.kg, options.labelled]
     return write_output(options.out, "encoder", build, options=options, inputs=inputs, models=[options.model])
+
+
+def _is_generator(model: str) -> bool:
+    from lm.models.checkpoints import language_head
+
+    return language_head(model) == "causal"
+
+
+def _debias_generator(graph: "Graph", options: Options, work: Workspace) -> dict[str, Any]:
+    """Co2PT's LoRA, merged. An option that is left alone takes Co2PT's default, not an encoder's."""
+    usual = vars(EncoderSettings(goal="debias"))
+    given = {name: value for name, default in usual.items() if (value := getattr(options, name)) != default}
+    given = {"contexts" if name == "sentences" else name: value for name, value in given.items()}
+    refuse_for_twins(given)
+
+    from lm.co2pt.alike import tune_alike
+    from lm.export.saving import copy_tokenizer, save_merged
+    from lm.text.cast import Cast
+    from pipelines.folders.model_cards import write_model_card
+    from pipelines.folders.plots import save_history
+
+    adapted, history = tune_alike(options.model, Cast(graph.lexicon, graph), Co2ptSettings(**given), work.checkpoints)
+    save_merged(adapted, work.folder, options.model)
+    copy_tokenizer(options.model, work.folder)
+    write_model_card(work.folder, "alike", options.model)
+    return save_history(history, work.folder)
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ _ALIKE_OPTIONS = {
 }
 
 
-def refuse_for_twins(options: Iterable[str], also_read: set[str]) -> None:
+def refuse_for_twins(options: Iterable[str], also_read: Iterable[str] = ()) -> None:
     """Refuse the options that tuning a generator on a graph's twins does not read."""
-    if unread := sorted(set(options) - _ALIKE_OPTIONS - also_read):
+    if unread := sorted(set(options) - _ALIKE_OPTIONS - set(also_read)):
         raise InputError(f"--{unread[0].replace('_', '-')} does not apply when a generator is tuned on a graph alone.")
