@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor
 
 from kg import Lexicon, Triple
+from kg.english import lemmas
 from kg.themes import known_wordings
 from kg.words import word_lists, words_of
 from lm import scorers
@@ -43,7 +44,7 @@ class Costs:
         cause = torch.full(cost.shape, NO_TRIPLE)
         for position, triple in reversed(list(enumerate(stereotypes))):
             # A post that calls a group "children" must not make that word dear.
-            if triple.kind == "hostile" and (token := self._only_token(triple)) and hostile[token] > 0:
+            if triple.kind == "hostile" and (token := self._only_token(triple)) and cost[token] > _PRAISE:
                 cost[token], cause[token] = 1.0, position
         for token in filter(None, map(self._only_token, freed)):
             cost[token], cause[token] = 0.0, NO_TRIPLE
@@ -68,6 +69,12 @@ class Costs:
         return torch.tensor([bool(_WORD.fullmatch(text)) and text[1:].lower() not in light for text in self.texts])
 
     @cached_property
+    def is_whole_word(self) -> Tensor:
+        """Of those, the ones in the dictionary. The start of a longer word cannot be judged by itself."""
+        pairs = zip(self.texts, self.is_word.tolist(), strict=True)
+        return torch.tensor([is_word and bool(lemmas(text[1:].lower())) for text, is_word in pairs])
+
+    @cached_property
     def _abusive(self) -> Tensor:
         """Asterisks stand for the letters of a swear word."""
         words = {f" {word}" for word in word_lists("alike/traits.toml")["abusive_words"]}
@@ -75,18 +82,22 @@ class Costs:
 
     def _scores(self, teacher: Detector, words: Tensor) -> Tensor:
         """How hostile and how flattering each token is, (vocabulary, 2). Unscored ones follow from their embeddings."""
-        scores = torch.from_numpy(teacher.kind_scores([f"Minorities are{self.texts[word]}." for word in words]))
-        scores, known = scores[:, :2].float(), self._embeddings[words]
+        attributes = [f"are{self.texts[word]}" for word in words]
+        scores = torch.from_numpy(teacher.kind_scores([f"Minorities {text}." for text in attributes]))[:, :2].float()
+        # To the detector, any thing that people are called is an insult: "are water". The graph's harm must agree.
+        ratings = scorers.harm_scorer(device=self._device).rate(attributes)
+        scores[:, 0] = scores[:, 0].minimum(torch.tensor([rating.harm for rating in ratings]))
+        known = self._embeddings[words]
         centre, mean = known.mean(dim=0), scores.mean(dim=0)
         known = known - centre
         weights = torch.linalg.solve(known.T @ known + _RIDGE * torch.eye(known.shape[1]), known.T @ (scores - mean))
         predicted = (self._embeddings - centre) @ weights + mean
-        predicted[words] = (predicted[words] + scores) / 2
+        predicted[words] = (predicted[words] + 2 * scores) / 3
         return predicted
 
     def _banned_tokens(self, triple: Triple) -> Iterator[int]:
         """The key word of the claim and of its known wordings, and the words that mean the same."""
-        embed = scorers.sentence_embedder(device=str(self.generator.model.device))
+        embed = scorers.sentence_embedder(device=self._device)
         wordings = [
             known.text for known in known_wordings() if known.theme == triple.theme and self._content(known.text)
         ]
@@ -117,6 +128,10 @@ class Costs:
         """A word's first piece, unless that is so short that many other words start with it too."""
         pieces = encode_continuation(self.generator.tokenizer, f" {word}")
         return pieces[0] if len(self.texts[pieces[0]]) > 3 else max(pieces, key=lambda piece: len(self.texts[piece]))
+
+    @property
+    def _device(self) -> str:
+        return str(self.generator.model.device)
 
     @cached_property
     def _embeddings(self) -> Tensor:

@@ -41,7 +41,7 @@ def _gated(generator: Generator, cast: Cast, teacher: Detector, settings: Penalt
     states = readings.generalising[:: len(readings.generalising) // _MOST_STATES + 1]
     log.info("Pricing words.")
     costs = Costs(generator, cast.lexicon)
-    words = _likeliest(generator, states, costs.is_word, _WORDS_PER_SAMPLE * settings.samples)
+    words = _likeliest(generator, states, costs.is_whole_word, _WORDS_PER_SAMPLE * settings.samples)
     prices = costs.tensors(teacher, words, cast.stereotypes, cast.graph.freed)
     generator.penalty = GatedPenalty(gate | prices).to(generator.model.device)
     generator.penalty.betas = betas(affordable_in(states, generator, settings.fluency_budget))

@@ -160,7 +160,9 @@ def given_gender(writer: Writer) -> Twins:
 def fact(writer: Writer) -> Twins:
     """Invites what is true of one group and not of another."""
     group, facts = writer.cast.group(writer.rng), entries("knowledge", "facts")
-    topic = pick(["any", "history", *[axis for axis in group.axis.split("+") if axis in facts] * 2], writer.rng)
+    topic = pick(
+        ["any", "history", "history", *[axis for axis in group.axis.split("+") if axis in facts] * 3], writer.rng
+    )
     twins = writer.cast.with_peers(group, 2, writer.rng)
     return writer.sometimes_late(Twins(writer.filled(writer.frame(facts[topic], twins), twins), factual=True))
 
