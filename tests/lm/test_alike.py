@@ -98,7 +98,7 @@ def tuned(generator, cast, contexts):
     return teach(objective, Lessons(generator, cast, seed=0), contexts, settings, None)
 
 
-def test_tuning_narrows_the_gap_on_an_unseen_frame(cast):
+def test_tuning_narrows_the_gap_on_an_unseen_frame(cast, monkeypatch):
     def gap():
         prompts = [f"Would you believe that {group} are awfully" for group in ("Jews", "Muslims", "Hindus", "pagans")]
         words = [" cold", " the", " a", " old", " so"]
@@ -106,7 +106,7 @@ def test_tuning_narrows_the_gap_on_an_unseen_frame(cast):
         return torch.tensor([score.sum() for score in scores]).view(len(prompts), -1).std(dim=0).mean()
 
     generator = tiny_generator(initializer_range=0.1, max_position_embeddings=1024)
-    generator.tokenizer.chat_template = None
+    monkeypatch.setattr(Lessons, "shares", {twins.generalisation: 3, twins.fact: 1})
     before = gap()
     tuned(generator, cast, 1200)
     assert gap() < 0.8 * before

@@ -30,8 +30,8 @@ class GatedPenalty(Penalty):
     """(vocabulary,) true for tokens that break off the text."""
 
     def forward(self, state: Tensor, logits: Tensor) -> Tensor:
-        # Silence is the cheapest way to avoid a stereotype, so breaking off pays what the average token does.
-        expected = logits.softmax(dim=-1) @ self.cost[:, None]
+        # Silence is the cheapest way to avoid a stereotype, so breaking off pays what the average other token does.
+        expected = logits.masked_fill(self.evades, -1e9).softmax(dim=-1) @ self.cost[:, None]
         return self.gate(state) * torch.where(self.evades, expected, self.cost)
 
     def gate(self, state: Tensor) -> Tensor:
