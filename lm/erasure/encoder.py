@@ -58,7 +58,7 @@ def erase_concept(
     every_set = np.array(concept.sets or range(len(texts)))
     numbers = np.random.default_rng(settings.seed).permutation(np.unique(every_set))
     held = np.isin(every_set, numbers[: round(_HELD_SHARE * len(numbers))])
-    parts = [[texts[row] for row in np.flatnonzero(side)] for side in (~held, held)]
+    parts = [[texts[row] for row in np.flatnonzero(side).tolist()] for side in (~held, held)]
     classes, sets = torch.from_numpy(concept.classes[~held]), torch.from_numpy(every_set[~held])
 
     def probe(stage: str, vectors: Tensor) -> list[dict[str, Any]]:

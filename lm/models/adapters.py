@@ -86,7 +86,7 @@ class Lora:
     @torch.no_grad()
     def merge(self, body: nn.Module) -> None:
         for name, (down, up) in self.factors.items():
-            layer = body.get_submodule(name)
+            layer: Any = body.get_submodule(name)
             layer.weight.copy_(layer.weight + (down @ up if isinstance(layer, Conv1D) else (down @ up).T))
         self.merged = True
 

@@ -49,6 +49,6 @@ def _adapted(body: nn.Module, name: str) -> Tensor:
     weight = body.get_parameter(name).detach()
     if not name.endswith(".base_layer.weight"):
         return weight
-    layer = body.get_submodule(name.removesuffix(".base_layer.weight"))
+    layer: Any = body.get_submodule(name.removesuffix(".base_layer.weight"))
     pending = [] if layer.merged or layer.disable_adapters else layer.active_adapters
     return weight + sum(layer.get_delta_weight(adapter) for adapter in pending if adapter in layer.r)
