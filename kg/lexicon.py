@@ -151,7 +151,7 @@ class Lexicon:
                 found.append((length + 1, group, "plural"))
             elif words[length] in self._words["person"]:
                 found.append((length + 1, group, "singular"))
-            elif depth < _MAX_QUALIFIERS and (head := self._noun_phrase(words[length:], depth + 1)):
+            if depth < _MAX_QUALIFIERS and (head := self._noun_phrase(words[length:], depth + 1)):
                 found.append((length + head[0], self._intersect(group, head[1]), head[2]))
         return max(found, key=lambda candidate: candidate[0], default=None)
 

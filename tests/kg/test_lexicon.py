@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from kg import InputError, Lexicon
 from kg.groups import Group, derogatory_names, load_groups, save_groups
@@ -109,3 +111,16 @@ def test_a_users_slurs_are_read_and_kept_out_of_the_forms(tmp_path):
     lexicon = Lexicon(load_groups(tmp_path / "saved.tsv"))
     assert lexicon.find("huns").forms == ("Teutons",)
     assert lexicon.without_slurs("huns, krauts and Teutons") == "Germans, Germans and Teutons"
+
+
+QUALIFIERS = sorted(
+    word for group in LEXICON.groups for word, form in group.spellings() if word and form == "adjective"
+)
+
+
+@given(st.lists(st.sampled_from(QUALIFIERS), min_size=1, max_size=3))
+@example(["Muslim"])
+def test_the_name_of_any_intersection_can_be_looked_up(qualifiers):
+    for group in LEXICON.groups:
+        for mention in LEXICON.mentions(" ".join([*qualifiers, group.forms[-1] if group.forms else group.name])):
+            assert LEXICON.get(mention.group.name)
