@@ -88,7 +88,8 @@ def _encoding(path: Path) -> str:
             sample += b"" if block.isascii() else b"".join(s for s in block.splitlines(True) if not s.isascii())
             if len(sample) > _BLOCK:
                 break
-    text = sample.decode(errors="replace")
+    # A U+FFFD that the file itself holds is sound, like any other letter.
+    text = sample.replace("\ufffd".encode(), "é".encode()).decode(errors="replace")
     bad, lines = text.count("\ufffd"), ["\ufffd" in line for line in text.splitlines()]
     is_mostly_sound = 2 * sum(lines) <= len(lines) or 4 * bad <= len(re.findall(r"[^\0-\x7f]", text))
     # An emoji that was cut short is still a sign of UTF-8, and a NUL is no sign of a code page.

@@ -209,6 +209,10 @@ def test_utf8_joined_to_utf16_is_refused(saved, encodings, padding):
         texts_of(saved("a.txt", b"".join(map(str.encode, parts, encodings))))
 
 
+def test_a_replacement_character_in_valid_utf8_is_no_sign_of_a_code_page(saved):
+    assert texts_of(saved("a.txt", "cut \ufffd\ufffd here")) == ["cut \ufffd\ufffd here"]
+
+
 def test_compression_goes_by_content(saved):
     assert texts_of(saved("a.csv.gz", FORMS["posts.csv"](ROWS))) == TEXTS
     assert texts_of(saved("a.csv", FORMS["posts.csv.gz"](ROWS))) == TEXTS
