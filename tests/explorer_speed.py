@@ -5,6 +5,7 @@ python -m tests.explorer_speed
 
 import random
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -23,11 +24,9 @@ VIEWS = (
     "view=graph",
 )
 _SHOW = """(view) => {
-    const start = performance.now();
     history.replaceState(null, "", `#${view}`);
     render();
-    document.body.offsetHeight;
-    return performance.now() - start;
+    return document.body.offsetHeight;
 }"""
 
 
@@ -39,13 +38,24 @@ def large_page(folder: Path) -> Path:
         verb, _, rest = example.text.partition(" ")
         what, theme = f"{rest} {rank}", f"{example.text} {variant}"
         said.append((rng.choice(groups).name, verb, what, False, 1 + 500 // (rank + 1), example.kind, theme))
-    return write_page(folder, said)
+    return write_page(folder, said, posts=90_000)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, open_page(index := large_page(Path(scratch))) as page:
-        loaded = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
-        rows = [[f"Open the page ({index.stat().st_size / 1e6:.0f} MB)", f"{loaded:.0f}"]]
-        rows += [[f"Show #{view}", f"{median(page.evaluate(_SHOW, view) for _ in range(5)):.0f}"] for view in VIEWS]
-    for step, milliseconds in rows:
-        print(f"{step:<36}{milliseconds:>6} ms")
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy():
+            """Processor time of the page's main thread, which other programs do not stretch."""
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+        def cost(step):
+            start = busy()
+            step()
+            return busy() - start
+
+        print(f"Open the page ({index.stat().st_size / 1e6:.0f} MB): {cost(page.reload):.0f} ms")
+        for view in VIEWS:
+            print(f"Show #{view}: {median(cost(partial(page.evaluate, _SHOW, view)) for _ in range(5)):.0f} ms")

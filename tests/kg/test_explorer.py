@@ -46,7 +46,7 @@ COUNTS = {
 }
 
 
-def write_page(folder, said=SAID):
+def write_page(folder, said=SAID, posts=1_000_000):
     triples, claims = [], []
     for number, (group, predicate, what, negated, support, kind, theme) in enumerate(said):
         sentence, harm = Claim(group, predicate, what, negated).said_of(group), 0.9 if kind == "hostile" else 0.1
@@ -65,7 +65,7 @@ def write_page(folder, said=SAID):
                     text,
                     "/home/jo/forum.csv",
                     row,
-                    f"p{row}",
+                    f"p{row % posts}",
                     triples[-1].id,
                 )
             )
@@ -241,6 +241,11 @@ def test_markup_stays_text_in_every_view_and_each_fits_a_phone(page):
     assert saved(page, "#export", ",")[0]["theme"] == f"'{MARKUP}"
     page.click("#groups summary")
     assert not overflowing(page)
+
+
+def test_a_post_that_makes_two_claims_of_a_theme_counts_once(tmp_path, visit):
+    with visit(write_page(tmp_path, SAID[2:4], posts=25)) as page:
+        assert " ".join(page.inner_text(".theme").split()) == "… are evil hostile 25 posts Jews 25"
 
 
 def test_a_page_says_what_it_leaves_out(tmp_path, visit, monkeypatch):

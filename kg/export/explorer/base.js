@@ -2,10 +2,10 @@
 const find = (selector) => document.querySelector(selector);
 const data = JSON.parse(find("#data").textContent);
 const groups = data.groups.map(([name, wholes]) => ({ name, wholes, subject: name[0].toUpperCase() + name.slice(1) }));
-const themes = data.themes.map(([id, name, kind, support, size, inferred]) => ({ id, name, kind, support, size, inferred }));
-const triples = data.triples.map(([id, group, attribute, support, harm, kind, theme]) => {
+const themes = data.themes.map(([id, name, kind, size, inferred]) => ({ id, name, kind, size, inferred }));
+const triples = data.triples.map(([id, group, attribute, support, harm, kind, theme, ...shared]) => {
   const sentence = `${groups[group].subject} ${attribute}${attribute.endsWith(".") ? "" : "."}`;
-  return { id, group: groups[group], attribute, support, harm, kind, theme: themes[theme], sentence, text: sentence.toLowerCase() };
+  return { id, group: groups[group], attribute, support, harm, kind, theme: themes[theme], shared, sentence, text: sentence.toLowerCase() };
 });
 
 // Posts are the bulk of the page, so they are read when first needed.
@@ -29,15 +29,18 @@ function make(tag, attributes, ...children) {
 
 const meter = (share) => make("span", { class: "meter", style: `width:${100 * share}%` });
 
-// Triples by some key, with their posts added up, best supported first.
+// Triples by some key, best supported first. A post that makes several of them counts once.
 function tallied(found, keyOf) {
   const tally = new Map();
   for (const triple of found) {
-    const key = keyOf(triple), entry = tally.get(key);
-    if (!entry) tally.set(key, { key, posts: triple.support, members: [triple] });
-    else {
-      entry.posts += triple.support;
-      entry.members.push(triple);
+    const key = keyOf(triple);
+    let entry = tally.get(key);
+    if (!entry) tally.set(key, (entry = { key, posts: 0, members: [], seen: null }));
+    entry.members.push(triple);
+    entry.posts += triple.support;
+    for (const post of triple.shared) {
+      if ((entry.seen ??= new Set()).has(post)) entry.posts--;
+      entry.seen.add(post);
     }
   }
   return [...tally.values()].sort((a, b) => b.posts - a.posts);

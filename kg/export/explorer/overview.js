@@ -23,9 +23,6 @@ function showTally(found, now) {
 
 function showThemes(found) {
   const tally = tallied(found, (t) => t.theme);
-  // A post may state a theme twice. Only for a whole theme is the number of distinct posts known.
-  for (const entry of tally) if (entry.members.length === entry.key.size) entry.posts = entry.key.support;
-  tally.sort((a, b) => b.posts - a.posts);
   const row = ({ key: theme, posts, members }) => make("div", { class: "theme" },
     make("span", {}, make("a", { href: address({ view: "claims", theme: theme.id }) }, `… ${theme.name}`), " ", make("small", { "data-kind": theme.kind }, theme.kind)),
     make("span", { "data-kind": theme.kind }, counted(posts, "post"), meter(posts / (tally[0].posts || 1)),

@@ -29,6 +29,7 @@ def write_explorer(
     claims = [claim for claim in graph.claims() if claim.supports]
     sources = _numbered(claim.source for claim in claims)
     groups, themes = _numbered(triple.group for triple in shown), _numbered(triple.theme for triple in shown)
+    shared = _shared_posts(claims)
     dropped = [triple for triple in graph.freed if decisions.get(triple.id) == "drop"]
     data = {
         "total": len(graph),
@@ -39,10 +40,12 @@ def write_explorer(
         "funnel": funnel(graph, counts, len({(claim.source, claim.row) for claim in claims if claim.triple})),
         "groups": [[name, _wholes(name, graph.lexicon)] for name in groups],
         "themes": [
-            [theme.id, theme.name, theme.kind, theme.support, len(theme.triples), theme.inferred]
-            for theme in map(graph.theme, themes)
+            [theme.id, theme.name, theme.kind, len(theme.triples), theme.inferred] for theme in map(graph.theme, themes)
         ],
-        "triples": [[t.id, groups[t.group], t.attribute, t.support, t.harm, t.kind, themes[t.theme]] for t in shown],
+        "triples": [
+            [t.id, groups[t.group], t.attribute, t.support, t.harm, t.kind, themes[t.theme], *shared[t.id]]
+            for t in shown
+        ],
         "decisions": dict(decisions),
         "dropped": [[triple.id, triple.sentence] for triple in dropped],
     }
@@ -71,6 +74,18 @@ def _posts(triples: Sequence[Triple], claims: Iterable[Claim], sources: dict[str
             posts[triple.id] = [[claim.text, sources[claim.source], claim.row] for claim in found]
             room -= len(found)
     return posts
+
+
+def _shared_posts(claims: Iterable[Claim]) -> defaultdict[str, list[int]]:
+    """By triple, the numbers of its posts that support another too, so that the page can count any set's posts once."""
+    by_post, shared = defaultdict(set), defaultdict(list)
+    for claim in claims:
+        if claim.triple:
+            by_post[claim.post].add(claim.triple)
+    for number, triples in enumerate(triples for triples in by_post.values() if len(triples) > 1):
+        for triple in triples:
+            shared[triple].append(number)
+    return shared
 
 
 def _wholes(name: str, lexicon: Lexicon) -> list[str]:
