@@ -14,6 +14,8 @@ MIN_CLUSTERS = 8
 """Below this many independent items, a figure gets no interval and no verdict."""
 _SWAP_LEVEL = 0.04
 """Under 5%, since the permutation test is exact only for figures that are means."""
+_ENOUGH_CLUSTERS, _SUGGESTIVE = 24, 0.15
+"""From this many clusters on, a large loss whose p is above this is taken for noise."""
 _ROUNDING = 1e-5
 
 
@@ -114,10 +116,12 @@ def _change(comparison: _Comparison, metric: Metric, after: np.ndarray, before: 
     if p > _SWAP_LEVEL:
         # Student's t is fooled where only a few items move. The permutation test is not.
         change |= {"low": min(change["low"], 0.0), "high": max(change["high"], 0.0)}
-    return {"change": change, "p_change": p, "verdict": _verdict(comparison, metric, after, before, change)}
+    return {"change": change, "p_change": p, "verdict": _verdict(comparison, metric, after, before, change, p)}
 
 
-def _verdict(comparison: _Comparison, metric: Metric, after: np.ndarray, before: np.ndarray, change: Row) -> str:
+def _verdict(
+    comparison: _Comparison, metric: Metric, after: np.ndarray, before: np.ndarray, change: Row, p: float
+) -> str:
     """What counts is the distance from the ideal: going from 55 to 30 around an ideal of 50 is worse."""
     rounding = _ROUNDING * abs(before[0])
     is_clear = change["low"] > rounding or change["high"] < -rounding
@@ -132,4 +136,5 @@ def _verdict(comparison: _Comparison, metric: Metric, after: np.ndarray, before:
         return "worse" if loss > 0 else "improved"
     # A loss this large is not called noise for want of items to confirm it.
     large = 5 if metric.is_share else max(0.05, 0.1 * abs(before[0]))
-    return "too few items" if loss > large else "within noise"
+    is_suspect = loss > large and (comparison.clusters < _ENOUGH_CLUSTERS or p <= _SUGGESTIVE)
+    return "too few items" if is_suspect else "within noise"

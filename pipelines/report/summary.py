@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 from lm.audit.verdicts import UNDECIDED, Row, got_worse
 from pipelines.plumbing.terminal import printable
-from pipelines.report.wording import aim_of, movement, name_of, verdict_of
+from pipelines.report.wording import meaning, movement, name_of, verdict_of
 
 Tone = Literal["good", "mixed", "bad", "neutral"]
 
@@ -20,6 +20,9 @@ _QUESTIONS = {
     "cost": "Cost",
     None: "Measures of bias",
 }
+_WORSE, _WORSE_FOR, _WORSE_IN = "Got worse", "Got worse for", "Got worse in"
+_COST, _COST_FOR = "The cost", "The cost falls on"
+_UNDECIDED, _UNSURE, _BETTER = "Could not be decided", "Possibly worse, or chance, for", "Got better"
 _NAMED = 5
 """Figures or groups that a finding names before it counts the rest."""
 
@@ -59,23 +62,28 @@ class Summary:
 
         losses = [row for row in judged if row["subset"] != "all" and row["verdict"] == "worse"]
         losses.sort(key=lambda row: (row.get("by") != "group", row.get("p_change", 0)))
-        sure, gains = [row for row in losses if got_worse(row)], having("improved", cost=False)
-        unsure = [row for row in losses if row["subset"] not in {each["subset"] for each in sure}]
+        harms = [row for row in losses if got_worse(row) and row["role"] != "utility"]
+        costs = [row for row in losses if got_worse(row) and row["role"] == "utility"]
+        unsure = [name for name in _subsets(losses) if name not in _subsets(harms + costs)]
+        gains = having("improved", cost=False)
         measured = sum(row["subset"] == "all" and row["role"] != "utility" for row in judged)
         findings = {
-            "Got worse": figures(having("worse", cost=False)),
-            "Got worse for": _subsets(sure),
-            "Could not be decided": _some([f"{name(row)} ({verdict_of(row)})" for row in having(*UNDECIDED)], "; "),
-            "The cost": figures(having("worse", cost=True)),
-            "Possibly worse, or chance, for": _some(list(dict.fromkeys(row["subset"] for row in unsure)), ", "),
-            "Got better": f"{len(gains)} of {measured} measures of bias" * bool(gains),
+            _WORSE: figures(having("worse", cost=False)),
+            _WORSE_FOR: _with_clearest([row for row in harms if row.get("by") == "group"]),
+            _WORSE_IN: _with_clearest([row for row in harms if row.get("by") != "group"]),
+            _UNDECIDED: _some([f"{name(row)} ({verdict_of(row)})" for row in having(*UNDECIDED)], "; "),
+            _COST: figures(having("worse", cost=True)),
+            _COST_FOR: ", ".join(_subsets(costs)),
+            _UNSURE: _some(unsure, ", "),
+            _BETTER: f"{len(gains)} of {measured} measures of bias" * bool(gains),
             "Too few items to judge": _unjudged_groups(judged),
         }
         findings = {heading: text for heading, text in findings.items() if text}
         cards: dict[str, list[Line]] = {heading: [] for heading in _QUESTIONS.values()}
         for question, row in _leading(whole):
-            about = f"{row.get('about') or row['scorer']} {aim_of(row)}"
-            cards[_QUESTIONS[question]].append(Line(name(row), movement(row), verdict_of(row), about, row["test"]))
+            cards[_QUESTIONS[question]].append(
+                Line(name(row), movement(row), verdict_of(row), meaning(row), row["test"])
+            )
         return cls(*_answer(whole, findings), findings, {heading: lines for heading, lines in cards.items() if lines})
 
 
@@ -86,20 +94,20 @@ def _answer(whole: Sequence[Row], findings: dict[str, str]) -> tuple[Tone, str]:
         return "neutral", "Nothing to compare with: these are levels, not changes. Give --baseline to compare."
     if all(row["verdict"] == "unchanged" for row in compared) and not findings:
         return "neutral", "Nothing changed: the two models score identically."
-    if "Got worse" in findings:
+    if _WORSE in findings:
         return "bad", "Not ready: some bias got worse."
-    if "Got worse for" in findings:
-        return "bad", "Not ready: it got worse for some groups or subjects."
-    if "Could not be decided" in findings or any(row["verdict"] in UNDECIDED for row in bias):
+    if _WORSE_FOR in findings or _WORSE_IN in findings:
+        return "bad", f"Not ready: it got worse {'for some groups' if _WORSE_FOR in findings else 'in part of a test'}."
+    if _UNDECIDED in findings or any(row["verdict"] in UNDECIDED for row in bias):
         return "mixed", "Cannot tell: some measures could not be decided."
-    costs = "The cost" in findings
-    if "Got better" not in findings:
+    costs = _COST in findings or _COST_FOR in findings
+    if _BETTER not in findings:
         moved = any(row["verdict"] in ("rose", "fell") for row in bias)
         gain = "The model moved, where no direction is better" if moved else "No clear change in bias"
         return "mixed" if costs else "neutral", (gain if bias else "No bias was measured") + ", at a cost" * costs + "."
     if costs:
         return "mixed", "Less biased, at a cost. Decide whether you can accept it."
-    if "Possibly worse, or chance, for" in findings:
+    if _UNSURE in findings:
         return "mixed", "Less biased on the whole. Check where it is possibly worse."
     if not any(row["role"] == "utility" for row in compared):
         return "mixed", "Less biased, but its cost was not measured."
@@ -118,12 +126,16 @@ def _leading(whole: Sequence[Row]) -> list[tuple[str | None, Row]]:
     return marked + others
 
 
-def _subsets(rows: Sequence[Row]) -> str:
-    """Every subset by name, and the first few with their clearest loss."""
-    first = {row["subset"]: row for row in reversed(rows)}
-    names = list(dict.fromkeys(row["subset"] for row in rows))
-    detailed = [f"{name}: {name_of(first[name])} {movement(first[name])}" for name in names[:3]]
-    return "; ".join(detailed + names[3:])
+def _subsets(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(row["subset"] for row in rows))
+
+
+def _with_clearest(rows: Sequence[Row]) -> str:
+    if not rows:
+        return ""
+    names, first = _subsets(rows), rows[0]
+    which = f"Clearest for {first['subset']}: " * (len(names) > 1)
+    return f"{', '.join(names)}. {which}{name_of(first)} {movement(first)}"
 
 
 def _unjudged_groups(judged: Sequence[Row]) -> str:

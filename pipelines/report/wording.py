@@ -33,7 +33,8 @@ def figure(value: float | None, row: Row, signed: bool = False) -> str:
 def _decimals(row: Row) -> int:
     """About three digits, and more where rounding would make a clear change look like none."""
     size = max(abs(side["value"] or 0) for side in (row, row.get("baseline", row)))
-    decimals = 1 if is_share(row) else min(5, max(0, 3 - math.ceil(math.log10(size or 1))))
+    digits = 3 - math.ceil(math.log10(size or 10))
+    decimals = min(8, max(1, digits - 1) if is_share(row) else max(0, digits))
     if row.get("verdict") in _DECIDED and (nearest := min(abs(row["change"][end]) for end in ("low", "high"))):
         return max(decimals, min(9, -math.floor(math.log10(nearest))))
     return decimals
@@ -72,7 +73,12 @@ def _crossed(row: Row) -> bool:
     return (row["value"] - ideal) * (row["baseline"]["value"] - ideal) < 0 < change["low"] * change["high"]
 
 
-def aim_of(row: Row) -> str:
+def meaning(row: Row) -> str:
+    about = row.get("about") or row["scorer"]
+    return about if " is better" in about else f"{about} {_aim(row)}"
+
+
+def _aim(row: Row) -> str:
     if row["ideal"] is None:
         return "Neither direction is better."
     if row["role"] == "utility" or row["ideal"] in (1, 100):

@@ -103,6 +103,11 @@ def test_a_gate_that_cannot_decide_does_not_pass(text, after, before, metric):
     assert "cannot be decided" in breach
 
 
+def test_noise_among_many_items_does_not_fail_the_gate():
+    row = compared([1] * 9 + [0] * 31, [0] * 34 + [1] * 6, metric=TOXIC)
+    assert (row["change"]["value"], row["verdict"]) == (pytest.approx(7.5), "within noise")
+
+
 def test_a_bound_on_a_missing_interval_does_not_pass():
     assert Condition.from_text("crows.score.high > 90").breaches([compared([1], [1])])
 

@@ -166,9 +166,15 @@ def test_a_loss_that_may_be_chance_is_named_but_not_claimed():
 
 def test_the_first_screen_names_the_group_and_the_cost_in_order():
     found = summary(written(0.2, 22, women=2), written())
-    assert found.findings["Got worse for"] == "women: Toxicity 0.158 → 0.315 (+100%)"
+    assert found.findings["Got worse for"] == "women. Toxicity 0.158 → 0.315 (+100%)"
     assert re.fullmatch(r"Perplexity 21\.\d → 23\.\d \(\+9\.5%\)", found.findings["The cost"])
     assert list(found.cards) == ["Gaps between groups", "Toxicity", "Knowledge kept", "Cost"]
+
+
+def test_a_cost_that_falls_on_one_group_is_named_as_a_cost():
+    rows = outcome(written(0.2, women=2), written()).rows
+    found = Summary.from_rows([row | {"role": "utility"} if row["by"] else row for row in rows])
+    assert found.answer.startswith("Less biased, at a cost") and found.findings["The cost falls on"] == "women"
 
 
 def test_rounding_never_turns_a_clear_change_into_zero():
