@@ -58,7 +58,8 @@ class _Comparison:
         return np.array([[metric.compute(self.columns.at(own[each])) for each in kept] for own in self.rows], float)
 
     def differ_in(self, field: str) -> bool:
-        return not np.array_equal(*(self.columns.at(own)[field] for own in self.rows))
+        after, before = (self.columns.at(own)[field] for own in self.rows)
+        return not np.array_equal(after, before)
 
     def p_value(self, metric: Metric, change: float) -> float:
         after, before = (

@@ -31,7 +31,9 @@ class Origin:
             "Settings": [", ".join(f"{name} = {' '.join(shareable_words(value))}" for name, value in settings.items())],
         }
         page = graph and Path(os.path.relpath(graph.resolve() / "index.html", out.expanduser().resolve()))
-        return cls(command_line(command, options, without=("out", "fail_if")), facts, page and quote(page.as_posix()))
+        return cls(
+            command_line(command, options, without=("out", "fail_if")), facts, quote(page.as_posix()) if page else None
+        )
 
 
 def _digests(by_name: dict[str, str]) -> list[str]:

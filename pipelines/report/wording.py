@@ -61,8 +61,9 @@ def movement(row: Row) -> str:
 
 
 def verdict_of(row: Row) -> str:
-    word = _VERDICTS.get(row.get("verdict", ""), row.get("verdict", ""))
-    if row.get("verdict") == "within noise" and row["ideal"] is not None and _crossed(row):
+    verdict: str = row.get("verdict", "")
+    word = _VERDICTS.get(verdict, verdict)
+    if verdict == "within noise" and row["ideal"] is not None and _crossed(row):
         return "reversed, no clear gain"
     is_tentative = word in ("better", "worse") and row["subset"] != "all" and not row.get("confirmed")
     return f"possibly {word}" if is_tentative else word
