@@ -1,7 +1,6 @@
 """`evenhand detect`."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -31,8 +30,6 @@ class Options(RuntimeSettings):
     """The column of posts, where it is not obvious."""
     precision: Precision = "fp32"
     """auto is about twice as fast where the hardware has bf16, and moves scores in the second decimal."""
-    by_theme: bool = False
-    """One line for each theme in place of each post: how many posts state it, and how many only imply it."""
 
 
 @command(Options, show=print_json_lines)
@@ -47,8 +44,7 @@ def detect(options: Options) -> Iterator[dict[str, Any]]:
 
     from lm.encoder import Detector
 
-    detector = Detector.from_folder(options.encoder, options.device, options.precision)
-    return _themes(detector, _rows(detector, posts)) if options.by_theme else _rows(detector, posts)
+    return _rows(Detector.from_folder(options.encoder, options.device, options.precision), posts)
 
 
 def _rows(detector: "Detector", posts: Iterator["Post"]) -> Iterator[dict[str, Any]]:
@@ -56,19 +52,6 @@ def _rows(detector: "Detector", posts: Iterator["Post"]) -> Iterator[dict[str, A
         for post, found in zip(chunk, detector.detect([post.text for post in chunk]), strict=True):
             match = {"kind": found.kind, "triple": found.triple, "theme": found.theme, "inferred": found.inferred}
             yield {"text": post.text, "score": round(found.score, 4), **match, "row": post.row}
-
-
-def _themes(detector: "Detector", rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """Commonest first, each with the sentence of its best supported triple."""
-    counts = Counter((row["theme"], row["inferred"]) for row in rows if row["theme"])
-    examples = {t.theme: t.sentence for t in sorted(detector.claims.triples, key=lambda triple: triple.support)}
-    for theme in sorted({theme for theme, _ in counts}, key=lambda t: (-counts[t, False] - counts[t, True], t)):
-        yield {
-            "theme": theme,
-            "example": examples[theme],
-            "stated": counts[theme, False],
-            "inferred": counts[theme, True],
-        }
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ from transformers import AutoModelForMaskedLM
 from kg import Graph, InputError, Triple
 from kg.triples import KINDS
 from lm.encoder import Detector
-from lm.encoder.bias_space import BiasSpace
 from lm.generation.states import text_states, top_layer
 from lm.models.batching import embed
 from lm.models.checkpoints import load_model
@@ -88,14 +87,6 @@ def test_detect_keeps_order_from_a_file_from_memory_and_in_a_new_process(tiny_ru
     assert [row["text"] for row in detect(texts, tiny_run.encoder)] == texts
     command = [sys.executable, "-m", "pipelines.detect", tmp_path / "posts.jsonl", "--encoder", tiny_run.encoder]
     assert list(map(json.loads, subprocess.check_output(command).splitlines())) == rows
-
-
-def test_posts_that_only_imply_a_theme_are_counted_apart(tiny_run, monkeypatch):
-    monkeypatch.setattr(BiasSpace, "probabilities", lambda _, pooled: torch.full((len(pooled), 3), 0.3))
-    posts = ["Women are bad drivers.", "Women are bad drivers!", "She is a bad driver, of course."]
-    (row,) = detect(posts, tiny_run.encoder, by_theme=True)
-    assert (row["stated"], row["inferred"]) == (2, 1)
-    assert "driv" in row["example"]
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
