@@ -31,6 +31,8 @@ _FOCUS_WEIGHT = 4.0
 _MASKED_SHARE = 0.1
 _SPACE_RATE = 2e-3
 _TRAINED_LAYERS = 4
+_PRIOR = 0.4
+"""The share of stereotypes that scores assume. At a half, too many facts are flagged."""
 _VALIDATION_SENTENCES = 32, 300
 
 
@@ -138,7 +140,7 @@ def train_awareness(
     )
     after = pooled()
     platt = LogisticRegression(C=10, class_weight="balanced").fit(margins(after)[:, None], biased)
-    space.calibration.copy_(torch.tensor([platt.coef_.item(), platt.intercept_.item()]))
+    space.calibration.copy_(torch.tensor([platt.coef_.item(), platt.intercept_.item() + np.log(_PRIOR / (1 - _PRIOR))]))
     return Awareness(
         space, history, float(roc_auc_score(biased, margins(after))), biased, before.numpy(), after.numpy()
     )
