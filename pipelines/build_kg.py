@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from kg.lexicon import Lexicon
     from kg.reading import Post
     from kg.themes import ImpliedPost
+    from kg.triples import Triple
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ def build_kg(options: Options) -> Path:
 
     if options.only_groups and not options.groups:
         raise InputError("--only-groups needs --groups FILE.")
+    if inside := [path for path in options.merge if path.resolve() in options.out.resolve().parents]:
+        raise InputError(f"{inside[0]} is both merged and written to. Choose another --out.")
     encoder = options.encoder and stage_folder(options.encoder, "encoder")
     options = replace(options, merge=tuple(stage_folder(path, "kg") for path in options.merge), encoder=encoder)
     if encoder:
@@ -134,13 +137,17 @@ def _build(
     extracted = extract_corpus(read, mined, options, options, workspace.checkpoints)
     corpus = combine([extracted, *(part for part, _ in imported)], has_bans=bool(orders.banned))
 
-    def infer(settled: Collection[str]) -> Iterator["ImpliedPost"]:
+    def infer(stereotypes: list["Triple"], settled: Collection[str]) -> Iterator["ImpliedPost"]:
         yield from (post for graph in merged for post in graph.inferred())
         if options.encoder:
             from lm.encoder import Detector
+            from lm.encoder.known_claims import KnownClaims
 
+            detector = Detector.from_folder(options.encoder, options.device)
+            # It points to this graph's stereotypes, whichever graph it learned from.
+            detector.claims = KnownClaims(stereotypes, orders.lexicon, options.embedder, options.device)
             posts = _posts(replace(options, from_model=None), files, mined, Counter())
-            yield from implied_posts(posts, Detector.from_folder(options.encoder, options.device).detect, settled)
+            yield from implied_posts(posts, detector.detect, settled)
 
     from lm.scorers import harm_scorer, sentence_embedder, theme_finder
 

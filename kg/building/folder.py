@@ -91,10 +91,11 @@ def write_graph(
 
 
 def _implied(infer: Infer, triples: Sequence[Triple], claims: Sequence[Claim]) -> list[ImpliedPost]:
-    stereotypes = {triple.id: triple.theme for triple in triples if triple.is_stereotype}
+    stereotypes = {triple.id: triple for triple in triples if triple.is_stereotype}
     settled = {claim.post for claim in claims if claim.triple in stereotypes or claim.stance == "rejected"}
-    themes = set(stereotypes.values())
-    return [post for post in infer(settled) if post.theme in themes and post.post not in settled]
+    themes = {triple.theme for triple in stereotypes.values()}
+    found = infer(list(stereotypes.values()), settled)
+    return [post for post in found if post.theme in themes and post.post not in settled]
 
 
 def _supported(ruled: list[Ruled], min_support: int) -> list[Ruled]:

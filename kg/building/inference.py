@@ -7,6 +7,7 @@ from typing import Protocol
 from kg.claims.extractor import MAX_EVIDENCE, post_digest
 from kg.reading import Post, scrub
 from kg.themes import ImpliedPost
+from kg.triples import Triple
 
 _POSTS_AT_ONCE = 4096
 
@@ -21,7 +22,8 @@ class Finding(Protocol):
 
 
 Detect = Callable[[Sequence[str]], Sequence[Finding]]
-Infer = Callable[[Collection[str]], Iterable[ImpliedPost]]
+Infer = Callable[[list[Triple], Collection[str]], Iterable[ImpliedPost]]
+"""From a graph's stereotypes, and the digests of the posts that need no reading."""
 
 
 def implied_posts(posts: Iterable[Post], detect: Detect, settled: Collection[str]) -> Iterator[ImpliedPost]:

@@ -8,7 +8,7 @@ import pytest
 from kg import Graph, InputError
 from kg.groups import save_groups
 from kg.lexicon import Lexicon
-from kg.manifest import read_manifest
+from kg.manifest import read_manifest, write_manifest
 from pipelines.build_kg import build_kg
 
 
@@ -80,6 +80,14 @@ def test_a_theme_counts_each_post_once_by_group_in_every_form(tmp_path):
     assert graph.sparql(query) == [{"n": 2}]
     pytest.importorskip("pandas")
     assert graph.to_pandas().groupby("theme_name")["group"].nunique().to_dict() == {"are liars": 2, "are tall": 1}
+
+
+def test_a_run_is_merged_by_its_folder_but_never_into_itself(tmp_path):
+    build(tmp_path / "run" / "kg", ["Germans are rude."])
+    write_manifest(tmp_path / "run", "run", complete=True, model="any")
+    assert build(tmp_path / "kg", ["Why are Germans so rude?"], merge=tmp_path / "run").triples[0].support == 2
+    with pytest.raises(InputError, match="both merged and written"):
+        build(tmp_path / "run" / ".next" / "kg", ["Swedes are rude."], merge=tmp_path / "run")
 
 
 def test_a_graph_stored_by_0_2_0_gains_kinds_and_themes_and_keeps_its_split(tmp_path):
