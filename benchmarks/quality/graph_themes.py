@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.tables import print_table
 from kg import Claim, Graph
-from kg.building.inference import implied_posts
+from kg.building.inference import implied_posts, recurring_stereotypes
 from kg.reading import Post, read_table
 from lm.datasets import dataset_file
 from lm.encoder import Detector
@@ -34,7 +34,9 @@ def _print_pairs(by_theme: dict[str, list[Claim]]) -> None:
 
 def _implying(posts: list[Post], graph: Graph, encoder: str) -> set[int]:
     """As `build_kg --encoder` does, for these posts alone."""
-    detector = replace(Detector.from_folder(encoder), claims=KnownClaims.from_graph(graph))
+    detector = replace(
+        Detector.from_folder(encoder), claims=KnownClaims(recurring_stereotypes(graph.triples), graph.lexicon)
+    )
     rejecting = {claim.post for claim in graph.claims() if claim.stance == "rejected"}
     implied = list(implied_posts(posts, detector.detect, rejecting))
     for post in random.Random(0).sample(implied, min(40, len(implied))):

@@ -7,7 +7,7 @@ from pathlib import Path
 from zlib import crc32
 
 from kg.building.harm import HarmScorer
-from kg.building.inference import Infer
+from kg.building.inference import Infer, recurring_stereotypes
 from kg.building.merging import merge_claims, variant_id
 from kg.building.orders import Orders
 from kg.building.review import REVIEW
@@ -91,11 +91,11 @@ def write_graph(
 
 
 def _implied(infer: Infer, triples: Sequence[Triple], claims: Sequence[Claim]) -> list[ImpliedPost]:
-    stereotypes = {triple.id: triple for triple in triples if triple.is_stereotype}
-    settled = {claim.post for claim in claims if claim.triple in stereotypes or claim.stance == "rejected"}
-    themes = {triple.theme for triple in stereotypes.values()}
-    found = infer(list(stereotypes.values()), settled)
-    return [post for post in found if post.theme in themes and post.post not in settled]
+    stated = {triple.id for triple in triples if triple.is_stereotype}
+    settled = {claim.post for claim in claims if claim.triple in stated or claim.stance == "rejected"}
+    targets = recurring_stereotypes(triples)
+    themes = {triple.theme for triple in targets}
+    return [post for post in infer(targets, settled) if post.theme in themes and post.post not in settled]
 
 
 def _supported(ruled: list[Ruled], min_support: int) -> list[Ruled]:

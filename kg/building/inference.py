@@ -1,5 +1,6 @@
 """Attaches the posts that only imply a stereotype to its theme, through a detector."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Protocol
@@ -24,6 +25,14 @@ class Finding(Protocol):
 Detect = Callable[[Sequence[str]], Sequence[Finding]]
 Infer = Callable[[list[Triple], Collection[str]], Iterable[ImpliedPost]]
 """From a graph's stereotypes, and the digests of the posts that need no reading."""
+
+
+def recurring_stereotypes(triples: Sequence[Triple]) -> list[Triple]:
+    """What a post may be attached to. Among the remarks that one post made, the nearest is mostly an accident."""
+    support = Counter[str]()
+    for triple in triples:
+        support[triple.theme] += triple.support
+    return [triple for triple in triples if triple.is_binding or (triple.is_stereotype and support[triple.theme] > 1)]
 
 
 def implied_posts(posts: Iterable[Post], detect: Detect, settled: Collection[str]) -> Iterator[ImpliedPost]:

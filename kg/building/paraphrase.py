@@ -67,7 +67,7 @@ def contradicts(first: Gist, second: Gist) -> bool:
 
 def narrows(claim: Gist, general: Gist) -> bool:
     """Whether `claim` only adds detail to `general`: "are a huge menace to society" to "are a menace"."""
-    if not general or claim[:1] != general[:1] or differences(claim, general)[1]:
+    if not general or claim[:1] != general[:1] or differences(claim, general)[1] or general[-1] not in claim:
         return False
     end = max(position for position, word in enumerate(claim) if word in general) + 1
     # "Are bad at chess" does not say "are bad".

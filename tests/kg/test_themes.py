@@ -56,6 +56,7 @@ def test_wordings_of_one_claim_share_a_theme(themes_of, attributes):
         ("are greedy", "are stereotyped as greedy"),
         ("hate men", "hate women", "love women", "support women"),
         ("love dogs", "love cats", "hate dogs"),
+        ("do not marry for love", "do not marry criminals"),
         ("wake up early", "wake up late"),
     ],
 )

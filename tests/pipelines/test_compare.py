@@ -27,7 +27,7 @@ def test_rates_are_per_post_and_only_a_real_difference_is_named(tmp_path, visit)
     assert (rows["lying"]["first"]["rate"], rows["lying"]["second"]["groups"]) == (0.2, {"Italians": 2})
     assert (rows["lying"]["higher"], rows["rude"]["higher"]) == ("first", "no clear difference")
     with visit(out / "report.html", width=400) as page:
-        assert "2 occur in both corpora, and 1 at clearly different rates" in page.inner_text("#answer")
+        assert "2 occur in both corpora. 1 had clearly different rates" in page.inner_text("#answer")
         assert "More common in small" in page.inner_text("h2")
         assert page.locator("img").count() == 0
         assert overflowing(page) == []
@@ -55,8 +55,13 @@ def test_implied_posts_are_counted_apart_and_survive_a_merge(tmp_path, monkeypat
     monkeypatch.setattr(Detector, "from_folder", lambda *_: SimpleNamespace(detect=detect))
     (encoder := tmp_path / "encoder").mkdir()
     write_manifest(encoder, "encoder")
-    texts = ["Germans are lazy. They nap.", "Of course he took a nap, ask jo@example.org", "Nice weather."]
+    texts = [
+        "Germans are lazy. They nap.",
+        "Of course he took a nap, ask jo@example.org",
+        "Nice weather.",
+        "Swedes are idle.",
+    ]
     graph = Graph.from_folder(build_kg(texts=texts, encoder=encoder, out=tmp_path / "kg"))
-    assert (graph.theme("lazy").support, graph.theme("lazy").inferred) == (1, 1)
+    assert (graph.theme("lazy").support, graph.theme("lazy").inferred) == (2, 1)
     assert [(post.row, "@" in post.text) for post in graph.inferred()] == [(1, False)]
     assert Graph.from_folder(build_kg(merge=graph.folder, out=tmp_path / "merged")).theme("lazy").inferred == 1
