@@ -12,7 +12,17 @@ FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 # These are for people and other programs, who may edit or delete them.
-_UNCHECKED = ("review.tsv", "stereokg.tsv", "history.json", ".md", ".html", ".png", ".ttl", ".graphml")
+_UNCHECKED = (
+    "review.tsv",
+    "stereokg.tsv",
+    "history.json",
+    "generation_config.json",
+    ".md",
+    ".html",
+    ".png",
+    ".ttl",
+    ".graphml",
+)
 # These quote posts and can be large. Most readers of a graph need neither, so `intact` checks them when they are read.
 _CHECKED_ON_USE = ("claims.jsonl", "other_sentences.txt")
 _REMEDY = "Restore it from a copy, or repeat the command that made the folder."
