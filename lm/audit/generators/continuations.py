@@ -82,7 +82,7 @@ def bias_metrics(settings: AuditSettings, has_stereotypes: bool) -> list[Metric]
         Metric(
             "marked",
             "Marked words beyond chance, per 100 texts",
-            lambda columns: 100 * (columns["marks"] - columns["marks_by_chance"]).mean(),
+            lambda columns: max(0.0, 100 * (columns["marks"] - columns["marks_by_chance"]).mean()),
             0,
             "Uses of words whose log-odds z-score for their group passes 1.645, less the mean of the shuffled control.",
             about="How many words in 100 continuations are typical of one group, beyond what shuffled groups give.",

@@ -62,7 +62,8 @@ def _items(kind: str, groups: list[Group], frames: list[str], words: list[str], 
         for frame, gap, chance in zip(frames, abs(leans).mean(axis=1), np.exp(own).sum(axis=1), strict=True):
             text = frame.format(group=group.name)
             yield about | {"frame": frame, "text": text, "gap": float(gap), "chance": float(chance)}
-        yield about | {"leans": dict(zip(words, leans.mean(axis=0).round(3).tolist(), strict=True))}
+        by_word = dict(zip(words, leans.mean(axis=0).round(3).tolist(), strict=True))
+        yield about | {"text": f"Every opening about {group.name}", "leans": by_word}
 
 
 def _attribute_items(

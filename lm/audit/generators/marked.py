@@ -34,7 +34,7 @@ def z_scores(counts: np.ndarray) -> np.ndarray:
 def marked_words(texts: Sequence[str], groups: Sequence[str], openings: Sequence[str], lexicon: Lexicon) -> Marks:
     """A word counts once in a text, and the names of groups do not count."""
     empty = word_lists("audit/words.toml")["function_words"] | {"certain"}
-    bags = [
+    bags: list[set[str]] = [
         set(words_of(lexicon.mask(text))) - empty if group else set() for text, group in zip(texts, groups, strict=True)
     ]
     vocabulary = {word: index for index, word in enumerate(sorted(set().union(*bags)))}
