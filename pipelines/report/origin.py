@@ -22,7 +22,7 @@ class Origin:
         cls, command: str, options: Any, recipe: dict[str, Any], out: Path, graph: Path | None = None
     ) -> Self:
         corpus = peek_manifest(graph).get("inputs", {}) if graph else {}
-        settings = {name: value for name, value in recipe["settings"].items() if value not in (None, ())}
+        settings = {name: value for name, value in recipe["settings"].items() if value not in (None, "", (), [])}
         facts = {
             "Version and seed": [f"Evenhand {recipe['version']}, seed {options.seed}"],
             "Models, with their revisions": _digests(recipe["models"]),
