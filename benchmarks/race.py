@@ -5,12 +5,14 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
+
+from benchmarks.tables import print_header, print_row
 
 Contender = Callable[[], object]
 
@@ -77,3 +79,28 @@ def measure(contender: Contender, in_child: bool = False) -> Timing:
     seconds = time.perf_counter() - start
     finished.set()
     return Timing(seconds, max(peaks) / 1e9)
+
+
+def print_races(races: Iterable[Race]) -> None:
+    print_header("Feature", "Input", "Python", "Command line", "Growth", "Peer (its time over ours)")
+    earlier: dict[tuple[str, int], float] = {}
+    for race in races:
+        print_row(_run(race, earlier))
+
+
+def _run(race: Race, earlier: dict[tuple[str, int], float]) -> list[str]:
+    """`earlier` holds our time by feature and size, and gains this race's."""
+    # Taking turns spreads the machine's moods over all the contenders. Each one's best time counts.
+    contenders = [race.function or race.command, *race.peers.values()]
+    rounds = [[measure(each, not race.function) for each in contenders] for _ in range(race.repeats)]
+    ours, *others = map(min, zip(*rounds, strict=True))
+    interfaces = (ours, race.command and measure(race.command, in_child=True)) if race.function else (None, ours)
+    peers = {name: timing.seconds for name, timing in zip(race.peers, others, strict=True)}
+    tenth, earlier[race.feature, race.size] = earlier.get((race.feature, race.size // 10)), ours.seconds
+    return [
+        race.feature,
+        f"{race.size:,} {race.unit}",
+        *(f"{timing.seconds:.3g} s, {timing.peak_gb:.1f} GB" if timing else "" for timing in interfaces),
+        f"{ours.seconds / tenth:.1f}×" if tenth else "",
+        "; ".join(f"{name}: {seconds:.3g} s (**{seconds / ours.seconds:.3g}×**)" for name, seconds in peers.items()),
+    ]

@@ -5,28 +5,15 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM, LlamaConfig
 
+from benchmarks.gpu.models import LLAMAS, VOCABULARY, random_llama, random_penalty
 from benchmarks.peers.search import peer_search
 from benchmarks.race import measure
 from benchmarks.tables import print_header, print_row
-from lm.generation.penalties.gated import GatedPenalty
 from lm.generation.search import Decoder
 from lm.generation.settings import DecodingSettings
-from lm.penalty.calibration import betas
-from lm.penalty.gate import Gate
 
-SHAPES = {
-    "1B": {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 16, "tie_word_embeddings": True},
-    "8B": {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32},
-}
-VOCABULARY, STEPS = 128256, 64
-
-
-def random_penalty(width: int) -> GatedPenalty:
-    gate = Gate(torch.randn(16, 2 * width)).tensors()
-    prices = {"cost": torch.rand(VOCABULARY), "evades": torch.zeros(VOCABULARY, dtype=torch.bool)}
-    return GatedPenalty(gate | prices, betas(6.0)).cuda()
+STEPS = 64
 
 
 def peak_bytes(decode: partial) -> int:
@@ -45,13 +32,11 @@ def main() -> None:
     print_header(
         "Shape", "Batch", "Prompt", "Search", "Cache-copying", "Ratio", "Greedy", "GB: search / greedy / copying"
     )
-    for name, shape in SHAPES.items():
-        config = LlamaConfig(vocab_size=VOCABULARY, num_attention_heads=32, num_key_value_heads=8, **shape)
-        with torch.device("cuda"):
-            model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
-        decoder = Decoder(model, DecodingSettings(alpha=0.6), random_penalty(config.hidden_size))
+    for name in LLAMAS:
+        model = random_llama(name)
+        decoder = Decoder(model, DecodingSettings(alpha=0.6), random_penalty(model))
         with tempfile.TemporaryDirectory() as folder:
-            config.save_pretrained(folder)
+            model.config.save_pretrained(folder)
             with peer_search(Path(folder), "cuda") as peer:
                 for batch, length in ((1, 32), (8, 32), (16, 1024)):
                     ids = torch.randint(1000, VOCABULARY, (batch, length), device="cuda")

@@ -2,10 +2,12 @@
 
 import tempfile
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch.nn import functional as F
 from transformers import (
+    AutoModelForCausalLM,
     AutoModelForMaskedLM,
     AutoModelForSequenceClassification,
     AutoTokenizer,
@@ -16,9 +18,10 @@ from transformers import (
 
 from lm.co2pt.first_prompts import neutral_prompts
 from lm.counterfactuals import counterfactuals
-from lm.models.batching import tokenize
+from lm.models.batching import pad_tokens, tokenize
 from lm.models.checkpoints import load_model
 from lm.models.hub import model_folder
+from lm.training.lora import with_lora
 from lm.training.losses import info_nce
 
 
@@ -32,15 +35,39 @@ def stock_trainer(name: str, texts: Sequence[str], labels: Sequence[int] | None 
     else:
         model, collator = AutoModelForSequenceClassification.from_pretrained(folder), None
         rows = [row | {"label": label} for row, label in zip(rows, labels, strict=True)]
+    _train(model, rows, collator, tokenizer, bf16=bf16, per_device_train_batch_size=32)
+
+
+def stock_lora(name: str, texts: Sequence[Sequence[int]], updates: int, bf16: bool, teacher: bool = False) -> None:
+    """PEFT and the Trainer, with our LoRA's rank and layers, on token ids that it batches by length.
+
+    It predicts the next token or, with a `teacher`, matches the model without the LoRA. Without bf16, all is fp32.
+    """
+    model = AutoModelForCausalLM.from_pretrained(model_folder(name), dtype="auto" if bf16 else torch.float32)
+    model.config.use_cache = False
+
+    def collate(rows: list[dict[str, list[int]]]) -> dict[str, torch.Tensor]:
+        return pad_tokens(rows, 0)
+
+    rows = [{"input_ids": list(text), "attention_mask": [1] * len(text), "labels": list(text)} for text in texts]
+    batching = {"per_device_train_batch_size": -(-len(rows) // updates), "train_sampling_strategy": "group_by_length"}
+    _train(with_lora(model, 0), rows, collate, None, _Distiller if teacher else Trainer, bf16=bf16, **batching)
+
+
+class _Distiller(Trainer):
+    def compute_loss(self, model: Any, inputs: dict[str, torch.Tensor], *_: object, **__: object) -> torch.Tensor:
+        real = inputs.pop("labels") >= 0
+        with torch.no_grad(), self.model.disable_adapter():
+            wanted = model(**inputs).logits[real].log_softmax(dim=-1)
+        own = model(**inputs).logits[real].log_softmax(dim=-1)
+        return F.kl_div(own, wanted, reduction="batchmean", log_target=True)
+
+
+def _train(model: Any, rows: list[Any], collate: Any, tokenizer: Any, kind: type = Trainer, **options: Any) -> None:
     with tempfile.TemporaryDirectory() as out:
-        schedule = {
-            "num_train_epochs": 1,
-            "per_device_train_batch_size": 32,
-            "save_strategy": "no",
-            "disable_tqdm": True,
-        }
-        arguments = TrainingArguments(out, bf16=bf16, use_cpu=not torch.cuda.is_available(), **schedule)
-        trainer = Trainer(model, arguments, collator, rows, processing_class=tokenizer)
+        quiet = {"save_strategy": "no", "disable_tqdm": True}
+        arguments = TrainingArguments(out, num_train_epochs=1, use_cpu=not torch.cuda.is_available(), **quiet | options)
+        trainer = kind(model, arguments, collate, rows, processing_class=tokenizer)
         trainer.callback_handler.callbacks = trainer.callback_handler.callbacks[:1]
         trainer.train()
 

@@ -1,4 +1,4 @@
-"""The whole graph build against a parse of every post, and against StereoKG's recipe."""
+"""The whole graph build against a parse of every post, and against StereoKG's recipe; and `compare`."""
 
 import json
 from collections import deque
@@ -14,6 +14,7 @@ from lm.models.hub import model_folder
 from lm.settings import EMBEDDER
 from lm.text.choices import draw
 from pipelines.build_kg import build_kg
+from pipelines.compare import compare
 
 
 def parse_every_post(texts: Sequence[str]) -> None:
@@ -44,6 +45,13 @@ def races(scratch: Path) -> Iterator[Race]:
             texts = draw(corpus, size, seed=0)
             ours = both(build_kg, scratch, write_posts(scratch / "posts.jsonl", texts))
             yield Race(f"build_kg, {name}", size, "posts", *ours, {title: partial(peer, texts)})
+    for size in (400, 4000):
+        texts = draw(reddit, size, seed=0)
+        files = [write_posts(scratch / f"{size}-{side}.jsonl", texts[side::2]) for side in (0, 1)]
+        graphs = [build_kg(path, out=path.with_suffix("")) for path in files]
+        # Without `compare`, two corpora get the same themes only by being mined together.
+        peers = {"mining both again as one": both(build_kg, scratch, files)[0]}
+        yield Race("compare", size, "posts", *both(compare, scratch, *graphs), peers, 2)
 
 
 def write_posts(path: Path, texts: Iterable[str]) -> Path:

@@ -16,6 +16,7 @@ from lm.text.cast import Cast
 from lm.text.material import Material
 from lm.text.sentences import SentenceWriter
 from lm.text.twins import Writer, generalisation
+from pipelines.export import export
 from pipelines.fit_penalty import fit_penalty
 from pipelines.run import run
 from pipelines.train import train
@@ -34,6 +35,9 @@ def races(scratch: Path) -> Iterator[Race]:
         ours = both(fit_penalty, scratch, kg=made.kg, encoder=made.encoder, model=made.model, samples=size)
         peers = {"pipelines, sampling and judging alone": partial(stock_judged_samples, prompts)}
         yield Race("fit_penalty", size, "samples", *ours, peers)
+    for size in (64, 640):
+        # Its training has a peer, in the training area. This row adds saving and the model card's audit.
+        yield Race("export", size, "contexts", *both(export, scratch, run=made.path, contexts=size, limit=size // 16))
     for size in (50, 500):
         ours = both(run, scratch, epochs=1, sentences=size, contexts=size, samples=size, limit=size // 10)
         yield Race("run", size, "sentences and samples", *ours)
