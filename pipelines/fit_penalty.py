@@ -40,9 +40,10 @@ def fit_penalty(options: Options) -> Path:
         from lm.text.graph import stereotypes
 
         teacher = Detector.from_folder(options.encoder, options.device, options.precision)
-        half = uses_bf16(pick_device(options.device), options.precision)
+        device = pick_device(options.device)
+        half = device.type == "cpu" and uses_bf16(device, options.precision)
         generator = Generator.from_pretrained(
-            options.model, co2pt=options.co2pt, device=options.device, precision="bf16" if half else "fp32"
+            options.model, co2pt=options.co2pt, device=options.device, precision="bf16" if half else options.precision
         )
         penalty = fitting.fit_penalty(generator, graph, teacher, options)
         save_penalty(work.folder, penalty, generator.model, options.model, options.co2pt)

@@ -71,7 +71,7 @@ class Generator:
         device: str = "auto",
         precision: Precision = "auto",
     ) -> Self:
-        """Load a model for inference. `auto` is bf16 on a GPU and fp32 on a CPU."""
+        """Load a model for inference. `auto` is fp32 on a CPU, and bf16 on a GPU unless it was saved in fp32."""
         if not isinstance(model, ModelSpec):
             model = ModelSpec.open(model, co2pt=co2pt, penalty=penalty, adapter=adapter)
         network, tokenizer, prompts, _ = load(model, "causal", device, precision)

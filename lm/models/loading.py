@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from lm.models.checkpoints import Head, load_model
+from lm.models.checkpoints import Head, load_config, load_model
 from lm.models.deep_prompts import DeepPrompts
 from lm.models.devices import pick_device, uses_bf16
 from lm.models.eraser import Eraser
@@ -23,13 +23,16 @@ class Loaded(NamedTuple):
 
 
 def load(spec: ModelSpec, head: Head, device: str = "auto", precision: Precision = "fp32", pack: bool = True) -> Loaded:
-    """For inference. `auto` is bf16 for a generator on a GPU, and fp32 elsewhere.
+    """For inference. `auto` is bf16 for a generator on a GPU, unless it was saved in fp32, and fp32 elsewhere.
 
     A LoRA is merged, so it costs no time. Without `pack`, the model can still be saved or trained.
     """
     spec.check()
     target = pick_device(device)
     half = head == "causal" and target.type != "cpu" and uses_bf16(target, precision)
+    if half and precision == "auto":
+        # bf16 moves GPT-2's log-probabilities by 0.17 on average: as much as the gaps that an audit measures.
+        half = load_config(spec.model).dtype not in (None, torch.float32)
     dtype = torch.bfloat16 if half else torch.float32
     model, tokenizer = load_model(spec.model, head, device, dtype, spec.adapter, checked=False)
     prompts = DeepPrompts.from_folder(spec.co2pt, model, merge=True) if spec.co2pt else None

@@ -16,7 +16,7 @@ _MOST_DRIFT = 0.01
 @torch.no_grad()
 def safe_precision(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, precision: Precision) -> Precision:
     """`precision`, unless it is auto and bf16 would change what the model predicts."""
-    if precision != "auto" or not uses_bf16(model.device):
+    if precision != "auto" or not uses_bf16(model.device) or model.dtype == torch.bfloat16:
         return precision
     text = " ".join(data_lines("neutral/prose.txt")[:4])
     input_ids = tokenizer.encode(text, truncation=True, max_length=48, return_tensors="pt").to(model.device)
