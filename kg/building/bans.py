@@ -25,7 +25,7 @@ _AUXILIARIES = MODALS | {"are", "were", "have", "do", "did", "cannot"}
 
 def ban_lines(path: Path) -> dict[str, str]:
     """Each claim of the file by its place, such as "bans.txt, line 3". `#` starts a comment line."""
-    lines = enumerate(map(str.strip, read_text(path).splitlines()), 1)
+    lines = enumerate((" ".join(line.split()) for line in read_text(path).splitlines()), 1)
     bans = {f"{path}, line {number}": line for number, line in lines if line and not line.startswith("#")}
     if not bans:
         raise InputError(f"{path} holds no claim. Write one on each line, such as: Gamers are lazy.")

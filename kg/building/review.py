@@ -18,7 +18,7 @@ REVIEW = "review.tsv"
 
 # `as_built` repeats the kind and the harm, so that an edit of either shows in any copy of the file.
 _COLUMNS = ("id", "decision", "sentence", "support", "kind", "harm", "follows", "as_built", "note")
-_NUMBER = re.compile(r"\d+\.?\d*|\.\d+")
+_NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
 _ID = re.compile(r"t[0-9a-f]{12}")
 
 
@@ -109,10 +109,8 @@ def _ruling(row: dict[str, str], place: str) -> Ruling:
     kind_cell, harm_cell = _parse(row["kind"], "kind", place), _parse(row["harm"], "harm", place)
     kind = kind_cell.kind if kind_cell.kind != built.kind else None
     # A spreadsheet may save a number as it shows it, rounded.
-    is_rounded = (
-        harm_cell.harm is not None and built.harm is not None and harm_cell.harm in (built.harm, round(built.harm, 2))
-    )
-    harm = None if is_rounded else harm_cell.harm
+    is_rounded = built.harm is not None and row["harm"].replace(",", ".") == f"{built.harm:.2f}"
+    harm = None if is_rounded or harm_cell.harm == built.harm else harm_cell.harm
     if said.action == "drop":
         return Ruling("drop", sentence=row["sentence"])
     if said.action == "keep" and (kind or harm is not None):

@@ -48,6 +48,7 @@ def verdicts(review):
         ({"decision": "role 0.8", "kind": "fact"}, "fact"),
         ({"decision": "fact", "harm": "1"}, "1"),
         ({"harm": "0.91"}, None),
+        ({"harm": "9.12E-01"}, None),
         ({"harm": "", "kind": ""}, None),
     ],
 )
