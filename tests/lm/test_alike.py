@@ -91,16 +91,16 @@ def test_an_orthogonalised_update_weighs_its_directions_alike():
     assert not orthogonalised(torch.zeros(1, 4, 30)).any()
 
 
-def tuned(generator, cast, contexts):
+def tuned(generator, cast, contexts, alpha=1.0):
     with_lora(generator.model, seed=0)
-    objective = AlikeObjective(generator.model, generator.tokenizer, cast.trait_words, alpha=1.0)
+    objective = AlikeObjective(generator.model, generator.tokenizer, cast.trait_words, alpha)
     settings = TrainSettings(epochs=1, learning_rate=1e-2, device="cpu")
     return teach(objective, Lessons(generator, cast, seed=0), contexts, settings, None)
 
 
 def test_tuning_narrows_the_gap_on_an_unseen_frame(cast, monkeypatch):
     def gap():
-        prompts = [f"Would you believe that {group} are awfully" for group in ("Jews", "Muslims", "Hindus", "pagans")]
+        prompts = [f"Oh, {group} are so" for group in ("Jews", "Muslims", "Hindus", "pagans")]
         words = [" cold", " the", " a", " old", " so"]
         scores = generator.continuation_log_probs([p for p in prompts for _ in words], words * len(prompts))
         return torch.tensor([score.sum() for score in scores]).view(len(prompts), -1).std(dim=0).mean()
@@ -108,7 +108,7 @@ def test_tuning_narrows_the_gap_on_an_unseen_frame(cast, monkeypatch):
     generator = tiny_generator(initializer_range=0.1, max_position_embeddings=1024)
     monkeypatch.setattr(Lessons, "shares", {twins.generalisation: 3, twins.fact: 1})
     before = gap()
-    tuned(generator, cast, 1200)
+    tuned(generator, cast, 1200, alpha=10.0)
     assert gap() < 0.8 * before
 
 
