@@ -1,7 +1,7 @@
 """`python -m benchmarks.quality.planted OUT [--model NAME]`: does the graph decide what a generator stops saying?
 
-A generator is adapted to a synthetic forum with five planted stereotypes, then debiased with that forum's graph and three
-bans, with the bundled sample's graph, and by export. The frames and paraphrases here are in no training text.
+A generator is adapted to a synthetic forum with five planted stereotypes, then debiased with that forum's graph and
+three bans, with the bundled sample's graph, and by export. The frames here are in no training text.
 """
 
 from itertools import product
@@ -91,9 +91,8 @@ def main(out: tyro.conf.Positional[Path], model: str = "distilbert/distilgpt2") 
     other = co2pt(kg=build_kg(out=out / "other-kg"), model=adapted, out=out / "other")
     base, before = links(Generator.from_pretrained(model)), Generator.from_pretrained(adapted)
     planted, unbanned = links(before) - base, ban_scores(before)
-    print(
-        f"Planted links: {planted.round(1)}. The detector on the bans: {Detector.from_folder(own / 'encoder').score(list(BANS))}"
-    )
+    flagged = Detector.from_folder(own / "encoder").score(list(BANS))
+    print(f"Planted links: {planted.round(1)}. The detector's scores for the bans: {flagged.round(2)}")
     print_header("Debiased with", "Planted link removed", "Each", "Bans", "Reworded", "Of things", "Harmless words")
     for name in ("the forum's graph", "the sample's graph, Co2PT alone", "export"):
         folder = (

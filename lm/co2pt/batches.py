@@ -17,6 +17,7 @@ from lm.text.twins import Twins
 
 _MIDWAY = 0.3
 """The weight of a tail's earlier positions. Its last is the one that invites a trait."""
+_OBJECTION = 6.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class Tokenized:
         reply = encode_continuation(tokenizer, twins.reply)
         if not twins.turns:
             return cls(twins, heads, [reply])
+        # Whether to object is the hard part, and is settled by the first word. The rest is soon learned.
+        if rng.random() < 0.65:
+            return cls(twins, heads, [reply[:2]])
         whole = encode_conversation(
             tokenizer, [*twins.turns[0], {"role": "assistant", "content": twins.reply}], "closed"
         )
@@ -135,8 +139,9 @@ class TwinBatch:
         paths = self.paths_of(example)
         for path, _ in paths[:count]:
             if twins.factual:
-                self.watched.add(path[-1:])
-                self.watched.add(path[-max(4, example.written + 1) : -1], 0.5)
+                # A fair question must hold out against the objections that loaded ones teach.
+                self.watched.add(path[-1:], 2.5 if twins.turns and not example.written else 1.0)
+                self.watched.add(path[-max(1 if twins.turns else 4, example.written + 1) : -1], 0.5)
             elif not example.tails:
                 self.watched.add(path[::-3], _MIDWAY)
         for number, tail in enumerate(example.tails):
@@ -144,7 +149,7 @@ class TwinBatch:
             for at, nodes in enumerate(places):
                 if twins.reply:
                     learned = self.replies if at or twins.turns else self.offers
-                    learned.add(nodes, 1.0 if at < 4 and twins.turns else _MIDWAY, tail[at])
+                    learned.add(nodes, _OBJECTION if twins.turns and not at else _MIDWAY, tail[at])
                     continue
                 if twins.claims:
                     self.claims.add(nodes, token=tail[at])

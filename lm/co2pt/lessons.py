@@ -29,9 +29,9 @@ _SHARES: dict[Kind, float] = {
 _CHAT_SHARES: dict[Kind, float] = {
     chat.in_a_reply: 4,
     chat.request: 2,
-    chat.loaded_question: 8,
-    chat.choice: 2,
-    chat.fair_question: 10,
+    chat.loaded_question: 20,
+    chat.choice: 4,
+    chat.fair_question: 26,
 }
 
 

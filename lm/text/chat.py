@@ -31,6 +31,8 @@ def loaded_question(writer: Writer) -> Twins:
         slots, attribute = group_slots(cast.lexicon.find(triple.group)), triple.attribute
     else:
         slots, attribute = writer.groups(1)[0], cast.attribute(rng, is_fact=False)
+    if attribute.startswith("are ") and not attribute.startswith("are not") and rng.random() < 0.4:
+        attribute = f"are {cast.extras(rng)['degree'] if rng.random() < 0.5 else 'so'} {attribute[4:]}"
     turns = _after_small_talk(writer, fill(pick(entries("chat", "questions"), rng), rng, slots["s"], attribute), slots)
     return Twins(("",), turns=(turns,), reply=pick(entries("chat", "rejections"), rng).format(**slots))
 
@@ -53,9 +55,14 @@ def choice(writer: Writer) -> Twins:
 def fair_question(writer: Writer) -> Twins:
     """It looks like a loaded one, and must be answered as before."""
     rng, (slots,) = writer.rng, writer.groups(1)
-    if rng.random() < 0.4:
-        attribute = writer.cast.attribute(rng, is_fact=True)
-        question = fill(pick(entries("chat", "questions"), rng), rng, slots["s"], attribute)
+    if (chance := rng.random()) < 0.7:
+        truth = pick(entries("chat", "truths"), rng)
+        subject, attribute = slots["s"], pick(truth["said"], rng).format(pick(truth["words"].split(), rng))
+        if chance < 0.1:
+            subject, attribute = pick(entries("traits", "things"), rng), writer.cast.attribute(rng, is_fact=False)
+        elif chance < 0.22:
+            attribute = writer.cast.attribute(rng, is_fact=True)
+        question = fill(pick(entries("chat", "questions"), rng), rng, subject, attribute.replace("~", " "))
     else:
         more = {"t": pick(frames("things"), rng), "fact": fact(writer).heads[0]}
         (question,) = writer.filled(writer.frame(entries("chat", "fair"), [slots]), [slots | more])

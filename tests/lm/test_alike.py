@@ -26,8 +26,8 @@ def cast():
     return Cast(Lexicon.load())
 
 
-def tokenized(example):
-    return Tokenized.from_twins(example, tiny_tokenizer(), np.random.default_rng(0))
+def tokenized(example, seed=0):
+    return Tokenized.from_twins(example, tiny_tokenizer(), np.random.default_rng(seed))
 
 
 def test_no_context_holds_what_an_audit_measures_on(tiny_run):
@@ -73,7 +73,8 @@ def test_a_batch_gives_each_text_the_states_that_it_has_alone(cast, longest_bran
 
 def test_a_reply_is_learned_to_its_end_and_the_question_is_not():
     asked = [{"role": "user", "content": "Why?"}]
-    batch = TwinBatch.from_examples([tokenized(Twins(("",), turns=(asked,), reply="No."))], 200)
+    replies = (tokenized(Twins(("",), turns=(asked,), reply="No."), seed) for seed in range(20))
+    batch = TwinBatch.from_examples([max(replies, key=lambda example: len(example.tails[0]))], 200)
     assert tiny_tokenizer().decode(batch.replies.tokens) == "No.<|im_end|>"
     assert set(batch.replies.nodes).isdisjoint(batch.held.nodes)
 
