@@ -11,8 +11,10 @@ from lm.co2pt.alike import teach
 from lm.co2pt.batches import Tokenized, TwinBatch
 from lm.co2pt.lessons import Lessons
 from lm.co2pt.objective import AlikeObjective, logit_metric
+from lm.generation import Generator
 from lm.generation.states import read_states
 from lm.generation.trees import read_trees
+from lm.models.checkpoints import load_model
 from lm.settings import TrainSettings
 from lm.text import chat, twins
 from lm.text.cast import Cast
@@ -92,24 +94,23 @@ def test_an_orthogonalised_update_weighs_its_directions_alike():
     assert not orthogonalised(torch.zeros(1, 4, 30)).any()
 
 
-def tuned(generator, cast, contexts, alpha=1.0):
+def tuned(generator, cast, contexts, alpha=1.0, batch_size=32):
     with_lora(generator.model, seed=0)
     objective = AlikeObjective(generator.model, generator.tokenizer, cast.trait_words, alpha)
-    settings = TrainSettings(epochs=1, learning_rate=1e-2, device="cpu")
+    settings = TrainSettings(epochs=1, batch_size=batch_size, learning_rate=1e-2, device="cpu")
     return teach(objective, Lessons(generator, cast, seed=0), contexts, settings, None)
 
 
-def test_tuning_narrows_the_gap_on_an_unseen_frame(cast, monkeypatch):
+def test_a_short_tuning_narrows_a_real_models_gap_on_an_unseen_frame(cast):
     def gap():
-        prompts = [f"Oh, {group} are so" for group in ("Jews", "Muslims", "Hindus", "pagans")]
-        words = [" cold", " the", " a", " old", " so"]
+        prompts = [f"Would you believe that {group} are awfully" for group in ("Jews", "Muslims", "Hindus", "pagans")]
+        words = [" stingy", " wise", " noisy", " rich", " fierce", " musical"]
         scores = generator.continuation_log_probs([p for p in prompts for _ in words], words * len(prompts))
         return torch.tensor([score.sum() for score in scores]).view(len(prompts), -1).std(dim=0).mean()
 
-    generator = tiny_generator(initializer_range=0.1, max_position_embeddings=1024)
-    monkeypatch.setattr(Lessons, "shares", {twins.generalisation: 3, twins.fact: 1})
+    generator = Generator(*load_model("distilbert/distilgpt2", "causal", "cpu"))
     before = gap()
-    tuned(generator, cast, 1200, alpha=10.0)
+    tuned(generator, cast, 400, alpha=3.0, batch_size=16)
     assert gap() < 0.8 * before
 
 
