@@ -27,7 +27,7 @@ from kg.resources import DATA
 
 LABELS = Path(__file__).with_name("claim_labels.tsv")
 # Clean text is rare in the public corpora, and users' posts may be clean.
-WRITTEN_WEIGHT = 2
+WRITTEN_WEIGHT = 4
 CASES = Path(__file__).parents[2] / "tests" / "data"
 MIN_EXAMPLES = 5
 INVERSE_PENALTY = 0.15

@@ -50,7 +50,7 @@ def print_recall(graph: Graph, rows: list[Row]) -> None:
 
 
 def print_triples(graph: Graph) -> None:
-    rng = random.Random(0)
+    rng = random.Random(1)
     print(f"Evenhand: {SAMPLE} of {len(graph)} triples, whatever their support, with their confidence")
     for number, triple in enumerate(rng.sample(graph.triples, SAMPLE), 1):
         print(number, triple.sentence, f"{triple.confidence:.2f}", "←", rng.choice(graph.evidence(triple.id)))

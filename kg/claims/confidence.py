@@ -4,6 +4,7 @@ The weights in data/confidence.tsv come from `python -m benchmarks.quality.claim
 """
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
@@ -21,6 +22,7 @@ from kg.words import word_lists
 if TYPE_CHECKING:
     from spacy.tokens import Doc
 
+_DATELINE = re.compile(r"[A-Z][\w.]*(?: [A-Z]\w+)?: ")
 _OPEN_CLASSES = ("NOUN", "PROPN", "ADJ", "VERB", "NUM", "X")
 
 
@@ -46,6 +48,25 @@ def features_of(clause: Clause, role: str, doc: "Doc", phrase: Phrase, wording: 
     )
 
 
+def features_of_sentence(sentence: str, wording: Wording) -> frozenset[str]:
+    """Signs of a news headline, which tells of one event in the present tense."""
+    words = [word for word in sentence.split() if word[0].isalpha() and len(word) > 3]
+    is_titled = len(words) > 2 and sum(word[0].isupper() and not word.isupper() for word in words) >= 0.8 * len(words)
+    tokens = wording.tokens
+    is_titled &= wording.predicate.split()[0] not in ("are", "should", "must", "can")
+    is_bare = any(
+        t.tag_ == "NN" and t.dep_ in ("dobj", "pobj") and t.left_edge.tag_ not in ("DT", "PRP$") for t in tokens
+    )
+    signs = {
+        "title case": is_titled,
+        "dateline": bool(_DATELINE.match(sentence)),
+        "no article": is_bare,
+        "no article,title case": is_bare and is_titled,
+        "at a place": any(a.lower_ in ("in", "at", "outside") and b.pos_ == "PROPN" for a, b in pairwise(tokens)),
+    }
+    return frozenset(sign for sign, is_seen in signs.items() if is_seen)
+
+
 def _of_subject(clause: Clause, role: str) -> Iterator[str]:
     subject, lead = clause.subject, clause.subject.lead.lower().lstrip("-#>. ").split()
     yield from (f"form={clause.form}", f"number={subject.number}", f"modifier={clause.modifier}")
@@ -67,7 +88,9 @@ def _of_subject(clause: Clause, role: str) -> Iterator[str]:
 
 
 def _of_words(clause: Clause, phrase: Phrase, wording: Wording) -> Iterator[str]:
-    tokens, said = wording.tokens, f"{wording.predicate} {wording.object}"
+    # A listed name of two words, such as a feast's, counts as one.
+    names, said = word_lists("wording.toml")["names"], f"{wording.predicate} {wording.object}"
+    tokens = [t for t in wording.tokens if not (t.dep_ == "compound" and {t.text, t.head.text} <= names)]
     yield from (f"first={phrase.verb[0]}", f"verb={phrase.verb[-1]}", f"negated={phrase.negated}")
     yield from (f"length={_bucket(len(tokens))}", f"conjunct={phrase.joint}")
     yield from (f"hostile={kind}" for kind in word_lists("hostility.toml") if is_hostile(said, kind))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kg.building.settings import GraphSettings
 from kg.claims.clauses import Clause, read_clauses
-from kg.claims.confidence import confidence, features_of
+from kg.claims.confidence import confidence, features_of, features_of_sentence
 from kg.claims.leftovers import Leftovers
 from kg.claims.names import Names, is_particular
 from kg.claims.polish import Wording, polish
@@ -156,7 +156,7 @@ class Extractor:
             ):
                 yield "incomplete"
                 continue
-            features = features_of(clause, role, doc, phrase, wording)
+            features = features_of(clause, role, doc, phrase, wording) | features_of_sentence(sentence, wording)
             said = (
                 wording.object
                 if len(wording.tokens) > 3 or " in " in f" {wording.object} "

@@ -11,6 +11,7 @@ from typing import Any
 from zlib import crc32
 
 from kg.english import lemmas
+from kg.groups import is_derogatory
 from kg.lexicon import Lexicon
 from kg.reading import scrub
 from kg.words import word_lists
@@ -23,9 +24,9 @@ MAX_SUBJECTS = 100
 _EXCERPT = 240
 _VERB = re.compile(r" (?:are|should|who)\b")
 _BARE_PLURAL = re.compile(
-    r"(?:^|[.!?,:] |\b(?:all|most|these|because|and|but|that|think|why) )([a-z-]{3,}(?:s|men)|[a-z-]{3,} people)$"
+    r"(?<!\bthe )(?<!\bmy )(?<!our )(?<!his )(?<!her )(?<!eir )(?<![\w'’-])([a-z-]{3,}(?:s|men| people))$"
 )
-_PERSON = re.compile(r"(?:ists|ians|ites|men|cels|tards|fags| people)$")
+_PERSON = re.compile(r"(?:ists|ians|ites|men|cels|tards|fags)$")
 
 
 @dataclass
@@ -68,7 +69,7 @@ class Leftovers:
             noun = _BARE_PLURAL.search(text, max(0, verb.start() - 40), verb.start())
             if noun and noun[1] not in seen and not lexicon.mentions(noun[1]):
                 seen.add(noun[1])
-                beside = {mention.group.name for mention in lexicon.mentions(post)}
+                beside = {mention.group.name for mention in lexicon.mentions(post) if mention.group.axis != "gender"}
                 example = scrub(post)[max(0, noun.start(1) - _EXCERPT // 2) :][:_EXCERPT]
                 found = {
                     "posts": 1,
@@ -118,21 +119,29 @@ class Leftovers:
 
 
 def _may_be_people(noun: str, precedes_who: bool) -> bool:
-    if noun.removesuffix(" people") in word_lists("subjects.toml")["not_groups"]:
+    if (
+        noun.removesuffix(" people") in word_lists("subjects.toml")["not_groups"]
+        or noun.endswith("ss")
+        or is_derogatory(noun)
+    ):
         return False
+    if noun.endswith(" people"):
+        return "ADJ" in lemmas(noun.split()[0]) or (len(noun) > 11 and not lemmas(noun.split()[0]))
     is_coined = not lemmas(noun) and not lemmas(noun[:-1])
     return precedes_who or is_coined or bool(_PERSON.search(noun))
 
 
 def _suggestion(noun: str, found: dict[str, Any], lexicon: Lexicon) -> str:
-    """A group that it misspells or is built on; or else the one that most of its posts name."""
+    """For a word that no dictionary has: a group that it misspells, is built on, or mostly stands beside."""
     groups = {" ".join(key): term.group.name for key, term in lexicon.terms.by_key.items()}
     stem = noun.removesuffix(" people")
-    parts = [word for word in groups if len(word) > 2 and stem.startswith(word) and not lemmas(stem)]
+    if lemmas(stem) or lemmas(stem[:-1]):
+        return ""
+    parts = [word for word in groups if len(word) > 2 and stem.startswith(word)]
     if alike := difflib.get_close_matches(stem, groups, n=1, cutoff=0.85) or sorted(parts, key=len)[-1:]:
         return groups[alike[0]]
     name, posts = min(found["beside"].items(), key=lambda pair: (-pair[1], pair[0]), default=("", 0))
-    return name if 2 * posts > found["posts"] and not lemmas(stem) else ""
+    return name if 2 * posts > found["posts"] else ""
 
 
 def _checksum(text: str) -> tuple[int, str]:

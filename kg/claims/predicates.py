@@ -1,11 +1,25 @@
 """Reads the predicates out of a parsed clause whose subject is "They"."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from kg.claims.english import is_base_verb, is_past_verb, is_plural_noun, participle
 from kg.claims.reasons import Reason
+from kg.claims.tokens import (
+    FINITE,
+    NEGATIONS,
+    grades,
+    is_adverbial,
+    is_floating,
+    is_perfect,
+    is_predicative,
+    is_relative,
+    starts_clause,
+    starts_verb,
+    supports_verb,
+    word_at,
+)
 from kg.english import lemmas
 from kg.triples import MODALS
 from kg.words import word_lists
@@ -14,9 +28,7 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc, Token
 
 _JOINTS = (",", "and", "but", "or", "nor", "yet")
-_FINITE = ("VBZ", "VBP", "VBD", "MD")
 _COPULAS = ("are", "were", "be", "been")
-_NEGATIONS = ("not", "never")
 
 
 @dataclass(frozen=True)
@@ -52,7 +64,7 @@ def read_phrases(doc: "Doc") -> Iterator[Phrase | Reason]:
             # "Exploit and abuse workers" shares its object.
             rest = tuple(doc[found[1] : _phrase_end(doc, found[1], found[0]) or found[1]])
         yield replace(phrase, rest=rest, end=end, joint=joint)
-        joint = _word(doc, end) + " verb" * bool(found and found[0].verb != phrase.verb)
+        joint = word_at(doc, end) + " verb" * bool(found and found[0].verb != phrase.verb)
 
 
 def _read_verb(
@@ -61,19 +73,19 @@ def _read_verb(
     """The present-tense verb group at `start`, and the index after it."""
     verb, adverbs = list(shared), list[str]()
     for token in doc[start:]:
-        word, following = token.lower_, _word(doc, token.i + 1)
-        if word in _NEGATIONS or (word, following) == ("hardly", "ever") or (word, following) == ("no", "longer"):
+        word, following = token.lower_, word_at(doc, token.i + 1)
+        if word in NEGATIONS or (word, following) == ("hardly", "ever") or (word, following) == ("no", "longer"):
             negated = not negated
-        elif word in ("all", "so", "ever", "longer") or (word == "do" and _supports_verb(doc, token.i)):
+        elif word in ("all", "so", "ever", "longer") or (word == "do" and not verb and supports_verb(doc, token.i)):
             continue
-        elif word in MODALS or (word == "have" and _is_perfect(doc, token.i)):
+        elif word in MODALS or (word == "have" and is_perfect(doc, token.i)):
             verb, adverbs = [*verb, word], []
-        elif _is_adverb(token):
+        elif is_adverbial(token):
             adverbs.append(word)
         elif word in _COPULAS:
             index = token.i + 1
-            while _word(doc, index) in (*_NEGATIONS, "neither", "so", "both") or _is_floating(doc, index):
-                negated ^= _word(doc, index) in (*_NEGATIONS, "neither")
+            while word_at(doc, index) in (*NEGATIONS, "neither", "so", "both") or is_floating(doc, index):
+                negated ^= word_at(doc, index) in (*NEGATIONS, "neither")
                 index += 1
             return Phrase((*verb, *(adverbs if verb else []), word), negated), index
         elif verb[-1:] == ["have"] and (token.tag_ in ("VBN", "VBD") or is_past_verb(word)):
@@ -92,30 +104,30 @@ def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
     # `embedded` lasts to the end of the phrase; `awaited` only until the subordinate clause has its verb.
     embedded = awaited = phrase.verb[-1] in lists["thinking"]
     for token in doc[start:]:
-        word, previous = token.lower_, _word(doc, token.i - 1)
+        word, previous = token.lower_, word_at(doc, token.i - 1)
         if word in _JOINTS:
             if _ends_at_joint(doc, start, token.i, phrase, embedded):
                 return token.i
         elif (
             (word == "how" and previous in lists["knowing"])
-            or (word == "so" and _grades(doc, token.i))
-            or (word == "cause" and (token.pos_ == "NOUN" or _word(doc, token.i + 1) == "of"))
+            or (word == "so" and grades(doc, token.i))
+            or (word == "cause" and (token.pos_ == "NOUN" or word_at(doc, token.i + 1) == "of"))
         ):
             continue
         elif (
-            (word == "that" and _word(doc, token.i + 1) in ("is", "was") and token.nbor(-1).tag_ not in ("NN", "NNP"))
+            (word == "that" and word_at(doc, token.i + 1) in ("is", "was") and token.nbor(-1).tag_ not in ("NN", "NNP"))
             or word in lists["stops"]
             or (word == "that" and previous != phrase.verb[-1] and token.dep_ == "mark")
         ):
             return token.i
         elif word == "reason" or word in lists["conditions"] or word in lists["relatives"] or word in lists["thinking"]:
             embedded = awaited = True
-        elif word in ("like", "as", "than") or (word in ("they", "you") and _is_relative(token)):
-            awaited |= any(later.tag_ in _FINITE for later in doc[token.i : token.i + 3])
+        elif word in ("like", "as", "than") or (word in ("they", "you") and is_relative(token)):
+            awaited |= any(later.tag_ in FINITE for later in doc[token.i : token.i + 3])
             embedded |= awaited
         elif awaited:
-            awaited = token.tag_ not in _FINITE
-        elif token.i > start and _starts_clause(token):
+            awaited = token.tag_ not in FINITE
+        elif token.i > start and starts_clause(token):
             return token.i
         elif word in ("is", "was", "are", "were", "does", "has", "did", *MODALS):
             return _before_next_subject(doc, start, token.i, phrase)
@@ -155,24 +167,20 @@ def _runs_on(token: "Token", start: int, phrase: Phrase) -> bool:
 
 def _ends_at_joint(doc: "Doc", start: int, index: int, phrase: Phrase, embedded: bool) -> bool:
     """False where the joint only links words inside one complement: "good at maths and physics"."""
-    if index + 1 == len(doc) or index == start or _word(doc, index + 1) in _JOINTS:
+    if index + 1 == len(doc) or index == start or word_at(doc, index + 1) in _JOINTS:
         return True
     word, previous, following = doc[index].lower_, doc[index - 1], doc[index + 1]
     if previous.dep_ in ("amod", "nmod") and previous.head.i > index + 1 and following.pos_ in ("ADJ", "VERB"):
         return False
-    if (
-        word in ("but", "yet")
-        or _starts_clause(following)
-        or following.lower_ in word_lists("predicates.toml")["stops"]
-    ):
+    if word in ("but", "yet") or starts_clause(following) or following.lower_ in word_lists("predicates.toml")["stops"]:
         return True
     inner = [token for token in doc[start:index] if _opens_inner_phrase(token)]
-    if _starts_verb(following):
+    if starts_verb(following):
         is_own = following.lower_ in word_lists("subjects.toml")["auxiliaries"]
         nested = embedded or any(token.tag_ == "TO" for token in inner)
         return is_own or word == "," or not nested
-    if inner or embedded or (phrase.is_copular and _is_adverb(previous)):
-        return word == "," or (phrase.is_copular and _is_predicative(following))
+    if inner or embedded or (phrase.is_copular and is_adverbial(previous)):
+        return word == "," or (phrase.is_copular and is_predicative(following))
     return word != "or" or phrase.negated
 
 
@@ -184,11 +192,11 @@ def _opens_inner_phrase(token: "Token") -> bool:
 def _after_joint(doc: "Doc", end: int, phrase: Phrase) -> tuple[Phrase, int] | None:
     """The verb group of the next coordinated phrase, and where its complement starts."""
     start = end
-    while _word(doc, start) in _JOINTS:
+    while word_at(doc, start) in _JOINTS:
         start += 1
-    if start in (end, len(doc)) or _starts_clause(doc[start]):
+    if start in (end, len(doc)) or starts_clause(doc[start]):
         return None
-    joint, first = _word(doc, start - 1), doc[start]
+    joint, first = word_at(doc, start - 1), doc[start]
     listed = joint != "," or any(token.lower_ in ("and", "or") for token in doc[start : start + 8])
     negated = phrase.negated and (joint in ("or", "nor") or (joint == "," and "or" in doc[start:].text.split()))
     if first.lower_ in word_lists("subjects.toml")["auxiliaries"]:
@@ -196,18 +204,18 @@ def _after_joint(doc: "Doc", end: int, phrase: Phrase) -> tuple[Phrase, int] | N
     if phrase.verb[0] == "have" and phrase.verb[1:] and not phrase.is_copular and first.tag_ in ("VBN", "VBD"):
         return _read_verb(doc, start, ("have",), negated)
     is_bare = (
-        _word(doc, start + 1) in (*_JOINTS, "") and first.lower_ not in word_lists("predicates.toml")["intransitive"]
+        word_at(doc, start + 1) in (*_JOINTS, "") and first.lower_ not in word_lists("predicates.toml")["intransitive"]
     )
     if is_bare and "NOUN" in lemmas(first.lower_) and any(map(_opens_inner_phrase, phrase.rest)):
         return None  # "Are capable of rape, assault, and murder" lists nouns.
-    if _starts_verb(first) and listed and (found := _read_verb(doc, start)):
+    if starts_verb(first) and listed and (found := _read_verb(doc, start)):
         # "Cannot read and write" shares its modal; "cannot use computers and hate change" does not.
         apart = joint == "but" or (
             joint == "and" and phrase.negated and phrase.verb[0] != "should" and bool(phrase.rest)
         )
         modal = phrase.verb[:1] if phrase.verb[0] in MODALS and not apart else ()
         return _read_verb(doc, start, modal, phrase.negated if modal else negated) or found
-    if any(map(_opens_inner_phrase, phrase.rest)) and not (_is_predicative(first) or first.tag_ in ("VBN", "VBG")):
+    if any(map(_opens_inner_phrase, phrase.rest)) and not (is_predicative(first) or first.tag_ in ("VBN", "VBG")):
         return None
     if phrase.is_copular and first.lower_ == "not":
         return replace(phrase, negated=True), start + 1
@@ -215,90 +223,12 @@ def _after_joint(doc: "Doc", end: int, phrase: Phrase) -> tuple[Phrase, int] | N
         return (phrase, start) if joint == "and" and phrase.is_copular else None
     is_complement = first.pos_ in ("ADJ", "NOUN", "PROPN", "DET", "ADV") or first.tag_ in ("VBN", "VBG")
     short = phrase.is_copular and len(doc) - start <= 2
-    if not phrase.is_copular and (_is_predicative(first) or doc[end - 1].pos_ == "ADJ"):
+    if not phrase.is_copular and (is_predicative(first) or doc[end - 1].pos_ == "ADJ"):
         return None
     if (
         is_complement
         and (phrase.is_copular or doc[end - 1].pos_ != "VERB")
-        and (listed or (short and _is_predicative(first)))
+        and (listed or (short and is_predicative(first)))
     ):
         return (replace(phrase, negated=negated), start) if phrase.is_copular or joint != "but" else None
     return None
-
-
-def _starts_clause(token: "Token") -> bool:
-    """Whether the subject of another finite verb begins here."""
-    if token.lower_ in word_lists("predicates.toml")["subjects"] - {"there"}:
-        return True
-    if token.lower_ in ("it", "that", "this", "you", "there") and _word(token.doc, token.i + 1) in ("is", "are", "was"):
-        return True
-    subjects = (
-        word
-        for word in (token, *token.ancestors)
-        if word.left_edge == token and word.dep_ in ("nsubj", "nsubjpass", "expl") and word.head.i > word.i
-    )
-    return any(verb.tag_ in _FINITE for subject in subjects for verb in (subject.head, *subject.head.lefts))
-
-
-def _starts_verb(token: "Token") -> bool:
-    doc = token.doc
-    while token.i + 1 < len(doc) and (_is_adverb(token) or token.lower_ == "never"):
-        token = doc[token.i + 1]
-    if token.lower_ in word_lists("subjects.toml")["auxiliaries"]:
-        return True
-    takes_object = token.i + 1 < len(doc) and doc[token.i + 1].pos_ in ("DET", "PRON") and token.pos_ != "ADJ"
-    after_bare_verb = doc[token.i - 2].lower_ in word_lists("predicates.toml")["intransitive"]
-    is_verb = token.pos_ == "VERB" or takes_object or after_bare_verb or set(lemmas(token.lower_)) == {"VERB"}
-    return is_verb and is_base_verb(token.lower_)
-
-
-def _is_adverb(token: "Token") -> bool:
-    word = token.lower_
-    listed = word in word_lists("subjects.toml")["adverbs"] and word not in ("not", "never", "no", "all")
-    return listed or (word.endswith("ly") and not is_base_verb(word) and token.pos_ == "ADV")
-
-
-def _is_predicative(token: "Token") -> bool:
-    return token.pos_ == "ADJ" and token.dep_ != "amod"
-
-
-def _is_relative(pronoun: "Token") -> bool:
-    """ "Everything they touch"."""
-    return (pronoun.head.dep_ == "relcl" and pronoun.head.pos_ == "VERB") or _word(pronoun.doc, pronoun.i - 1) in (
-        "everything",
-        "anything",
-        "everywhere",
-    )
-
-
-def _is_floating(doc: "Doc", index: int) -> bool:
-    """The "all" of "are all lazy" and the "pretty" of "are pretty lazy"."""
-    if _word(doc, index) == "pretty":
-        return index + 1 < len(doc) and doc[index + 1].pos_ in ("ADJ", "ADV", "VERB")
-    return _word(doc, index) == "all" and _word(doc, index + 1) not in ("about", "over", "the", "talk", "")
-
-
-def _grades(doc: "Doc", index: int) -> bool:
-    """The "so" of "talk so fast"."""
-    return index + 1 < len(doc) and doc[index + 1].pos_ in ("ADJ", "ADV") and not _starts_clause(doc[index + 1])
-
-
-def _supports_verb(doc: "Doc", index: int) -> bool:
-    following = _word(doc, index + 1)
-    is_verb = is_base_verb(following) and following not in ("well", "good", "better", "crime", "magic", "shit")
-    return following in word_lists("subjects.toml")["adverbs"] or is_verb or following.endswith("ly")
-
-
-def _is_perfect(doc: "Doc", index: int) -> bool:
-    later: Sequence[Token] = [t for t in doc[index + 1 : index + 4] if not _is_adverb(t) and t.lower_ not in _NEGATIONS]
-    return (
-        bool(later)
-        and (
-            later[0].tag_ in ("VBN", "VBD") or (is_past_verb(later[0].lower_) and "ADJ" not in lemmas(later[0].lower_))
-        )
-        and later[0].dep_ != "amod"
-    )
-
-
-def _word(doc: "Doc", index: int) -> str:
-    return doc[index].lower_ if index < len(doc) else ""
