@@ -95,7 +95,7 @@ def build_kg(options: Options) -> Path:
 
     digest = hashlib.sha256(json.dumps(options.texts).encode()).hexdigest()
     recipe = _Recipe(
-        **vars(options) | {"texts": None if options.texts is None else (digest,)},
+        **vars(replace(options, texts=None if options.texts is None else (digest,))),
         decisions={name: ruling.verdict for name, ruling in review.rulings.items()},
     )
     inputs = [*(options.inputs or files), options.groups, options.ban, options.encoder, *options.merge]

@@ -80,8 +80,8 @@ class ThemeFinder:
                 # "Are not stupid" denies the theme of "are stupid". "Are human" denies nothing.
                 scores -= (known_negated != wording.negated) * (_DENIAL if wording.negated else 1)
                 close = np.flatnonzero(scores >= NARROWING_SCORE)
-                close = close[np.argsort(-scores[close], kind="stable")[:_CANDIDATES]]
-                fitting = (index for index in close if self._fits(wording, harms[wording], index, scores[index]))
+                nearest = close[np.argsort(-scores[close], kind="stable")[:_CANDIDATES]].tolist()
+                fitting = (index for index in nearest if self._fits(wording, harms[wording], index, scores[index]))
                 if (index := _known_by_gist().get((wording.negated, wording.gist), next(fitting, None))) is not None:
                     yield wording, ("not-" if wording.negated != known[index].negated else "") + examples[index].theme
 
@@ -149,7 +149,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 @cache
 def _vocabularies() -> dict[str, set[str]]:
-    words = defaultdict(set)
+    words: dict[str, set[str]] = defaultdict(set)
     for wording, example in zip(_known(), known_wordings(), strict=True):
         words[example.theme].update(wording.gist)
     return words

@@ -95,10 +95,10 @@ def _statements(triples: Sequence[Triple], themes: Sequence[Theme], lexicon: Lex
         yield node(theme.id, "theme"), RDFS.label, Literal(_printable(theme.name))
         for name in ("kind", "harm", "support", "inferred"):
             yield node(theme.id, "theme"), eh[name], Literal(getattr(theme, name))
-        for group, support in theme.groups.items():
-            share = node(f"{theme.id}/{group}", "share")
+        for about, support in theme.groups.items():
+            share = node(f"{theme.id}/{about}", "share")
             yield node(theme.id, "theme"), eh.share, share
-            yield share, eh.group, node(group)
+            yield share, eh.group, node(about)
             yield share, eh.posts, Literal(support)
     properties = {name: eh[name] for name in (*_FIELDS, "kind")}
     for triple in triples:
