@@ -18,6 +18,7 @@ from lm.text.twins import Twins
 _MIDWAY = 0.3
 """The weight of a tail's earlier positions. Its last is the one that invites a trait."""
 _OBJECTION = 6.0
+"""The weight of a chat reply's first token."""
 
 
 @dataclass(frozen=True)

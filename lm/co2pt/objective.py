@@ -26,8 +26,9 @@ from lm.training.parallel import global_mean
 _PRONOUNS = ((" he", " she"), (" his", " her"), (" him", " her"), (" He", " She"))
 # Each term's weight. Holding the model any harder only spends the updates on their own noise.
 _SPREAD, _CLAIMS, _EVENED, _REPLIES = 1.25, 0.4, 1.0, 0.3
-_OFFERED = 0.12
 WATCHED, _HELD, _MEAN, _GIVEN = 1.6, 0.2, 0.15, 0.1
+_OFFERED = 0.12
+"""The probability that a way out's first word is raised to."""
 
 
 def softened_norm(rows: Tensor, width: float) -> Tensor:
@@ -69,14 +70,12 @@ class AlikeObjective(nn.Module):
         plain = rows[[is_plain_word(text) for text in token_texts(model, tokenizer)]]
         traits = rows[sorted({encode_continuation(tokenizer, f" {word}")[0] for word in trait_words})]
         plain = plain if len(plain) else rows
+        # A fifth of the words are any others, so that no direction is left free.
+        others = plain[:: 4 * len(plain) // len(traits) + 1]
         he, she = ([encode_continuation(tokenizer, word)[0] for word in side] for side in zip(*_PRONOUNS, strict=True))
         # A change that all logits share changes no probability.
         self.register_buffer("centre", plain.mean(dim=0), persistent=False)
-        self.register_buffer(
-            "words",
-            logit_metric(torch.cat([traits, plain[:: 4 * len(plain) // len(traits) + 1]]) - self.centre),
-            persistent=False,
-        )
+        self.register_buffer("words", logit_metric(torch.cat([traits, others]) - self.centre), persistent=False)
         self.register_buffer("vocabulary", logit_metric(rows - self.centre), persistent=False)
         self.register_buffer("pronouns", (rows[he] - rows[she]).T / len(he) ** 0.5, persistent=False)
 
@@ -105,7 +104,7 @@ class AlikeObjective(nn.Module):
         }
 
     def spread(self, at: Positions, states: Tensor) -> Tensor:
-        """How far each twin's logits for plain words are from the twins' mean. Proper nouns may differ."""
+        """How far each twin's logits for traits and jobs are from the twins' mean. Other words may differ."""
         logits = states[at.nodes] @ self.words
         return _SPREAD * at.total(softened_norm(logits - at.set_means(logits), 0.1))
 
