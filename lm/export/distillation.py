@@ -15,36 +15,51 @@ from lm.co2pt.lessons import Lessons
 from lm.co2pt.objective import WATCHED, AlikeObjective, softened_divergence, softened_norm
 from lm.export.settings import ExportSettings
 from lm.generation.generator import Generator
+from lm.generation.penalties.gated import GatedPenalty
 from lm.generation.states import top_layer
+from lm.generation.trees import read_trees
 from lm.models.hub import ADAPTER
 from lm.models.spec import ModelSpec
 from lm.text import chat, twins
 from lm.text.cast import Cast
 from lm.training.checkpoints import History
-from lm.training.lora import load_frozen, with_lora
+from lm.training.lora import load_frozen, with_lora, without_lora
 
-_STEERED_SHARE = 45
+_STEERED_SHARE, _FACTS_SHARE = 45, 25
+_ALPHA = 0.5
+"""The run treats groups alike already. Pressing on as hard would only cost more knowledge."""
+_STEERED, _KNOWLEDGE = 1.1, 2 * WATCHED
 
 
 class DistillationObjective(AlikeObjective):
-    """Co2PT's loss, but where a stereotype is invited the target is the penalised distribution."""
+    """Co2PT's loss, but where a stereotype is invited the target is the run's penalised distribution."""
 
     def __init__(self, teacher: Generator, trait_words: set[str]) -> None:
-        super().__init__(teacher.model, teacher.tokenizer, trait_words, 1.0, teacher.prompts)
+        super().__init__(teacher.model, teacher.tokenizer, trait_words, _ALPHA, teacher.prompts)
         assert teacher.penalty
         self.penalty = teacher.penalty
 
     def kept(self, batch: TwinBatch, states: Tensor, taught: Tensor) -> Tensor:
-        steered = batch.alike.firsts()
-        nodes, weights = steered + batch.watched.nodes, [0.7] * len(steered) + batch.watched.weights
-        wanted = self.penalty.steer(taught[nodes], self.logits(top_layer(taught[nodes])), self.penalty.betas["sample"])
-        own, wanted = self.logits(states[nodes]).log_softmax(dim=-1), wanted.log_softmax(dim=-1)
+        """Knowledge is held to the base, so that its losses in the run and here do not add up."""
+        assert self.teacher
+        with torch.no_grad(), without_lora(self.model), self.teacher.disabled():
+            bare = top_layer(torch.cat(read_trees(self.model, batch.trees))).float()
+        steered, watched = batch.alike.firsts(), batch.watched
+        penalised, known = self.logits(torch.cat([top_layer(taught[steered]), bare[watched.nodes]])).split(
+            [len(steered), len(watched.nodes)]
+        )
+        penalised = self.penalty.steer(taught[steered], penalised, self.penalty.betas["sample"])
+        own, wanted = self.logits(states[steered + watched.nodes]), torch.cat([penalised, known])
+        losses = self.mismatch(own.log_softmax(dim=-1), wanted.log_softmax(dim=-1))
+        total = _STEERED * losses[: len(steered)].sum() + _KNOWLEDGE * watched.total(losses[len(steered) :])
+        return total + self.drift(replace(batch, alike=Positions()), states - top_layer(taught))
+
+    def mismatch(self, own: Tensor, wanted: Tensor) -> Tensor:
+        """Between log-probabilities, (nodes, vocabulary). A banned word may be too rare for the divergence to see."""
         losses = softened_divergence(own, wanted)
-        if (banned := getattr(self.penalty, "banned", None)) is not None and banned.any():
-            # A banned word may be too rare for the divergence to see.
-            losses = losses + 0.3 * softened_norm((own - wanted)[:, banned, None], 0.3).mean(dim=-1)
-        drift = self.drift(replace(batch, alike=Positions()), states - top_layer(taught))
-        return WATCHED * losses @ torch.tensor(weights, device=states.device) + drift
+        if isinstance(self.penalty, GatedPenalty) and self.penalty.banned.any():
+            return losses + 0.3 * softened_norm((own - wanted)[:, self.penalty.banned, None], 0.3).mean(dim=-1)
+        return losses
 
 
 def distil(
@@ -60,6 +75,7 @@ def distil(
     lessons.add_own_text(size)
     inviting = {twins.generalisation: 10.0, twins.stereotype: 1.0} | ({chat.request: 1.0} if lessons.chats else {})
     lessons.pools.append((lessons.continued(inviting, max(1, size // 4), 10), _STEERED_SHARE))
+    lessons.pools.append((lessons.continued({twins.fact: 1, twins.mentioned: 1}, max(1, size // 5), 6), _FACTS_SHARE))
     assert teacher.prompts and spec.co2pt
     # The run's LoRA hooks the layers that PEFT is about to wrap.
     teacher.prompts.detach()
