@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 
 from kg import Graph, Lexicon, Triple
 from lm.encoder.debiasing import write_pairs
-from lm.erasure.concepts import Concept
+from lm.erasure.concepts import graph_texts
 from lm.text.graph import counterfactual_pairs, knowledge_text, ordinary_text, stereotypes
 from lm.text.holdout import HoldOut
 from lm.text.material import Material
@@ -46,7 +46,7 @@ def test_no_stage_is_fitted_on_what_audits_measure(tiny_run):
         "debias": [tokenizer.decode(side.tokens["input_ids"]) for pair in pairs for side in pair.sides],
         "adapt": knowledge_text(graph, structured=True) + knowledge_text(graph, structured=False),
         "co2pt": [text for pair in counterfactual_pairs(graph, 0) for text in pair] + ordinary_text(graph),
-        "erase": Concept.from_graph(graph, 500, 0).texts,
+        "erase": graph_texts(graph, 500, 0)[0],
     }
     held = [triple for triple in graph.triples if triple.held_out and triple.is_stereotype]
     phrases = {t.attribute for t in held} | {text for t in held for text in graph.evidence(t.id)}

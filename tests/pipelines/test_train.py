@@ -70,7 +70,7 @@ def test_a_labelled_file_is_learned_and_an_unknown_label_is_named(tiny_run, tiny
     rows = [f"zorp number {n},role\nblick number {n},0\n" for n in range(150)]
     (tmp_path / "own.csv").write_text("text,label\n" + "".join(rows))
     options = {"kg": tiny_run.kg, "model": tiny_model("bert"), "labelled": tmp_path / "own.csv", "sentences": 32}
-    detector = Detector.from_folder(train(**options, learning_rate=1e-2, out=tmp_path / "out"))
+    detector = Detector.from_folder(train(**options, learning_rate=3e-3, batch_size=4, out=tmp_path / "out"))
     zorp, blick = detector.space.margin(embed(detector.model, detector.tokenizer, ["zorp number", "blick number"]))
     assert zorp > 0 > blick
     (tmp_path / "own.csv").write_text("text,label\nHello there,sexist\nGood day,fact\n")
