@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -69,7 +69,8 @@ class AwarenessObjective(nn.Module):
             vectors, batch["classes"], self.space.prototypes, self.settings.temperature
         )
         mlm = token_loss(vocabulary_head(self.model), states, inputs["labels"])
-        return {"loss": mlm + self.settings.contrastive_weight * contrastive, "mlm": mlm, "contrastive": contrastive}
+        weight = cast(float, self.settings.contrastive_weight)
+        return {"loss": mlm + weight * contrastive, "mlm": mlm, "contrastive": contrastive}
 
 
 def make_examples(tokenizer: PreTrainedTokenizerBase, sentences: list[Sentence]) -> list[Example]:
