@@ -30,11 +30,11 @@ SELF_DEBIAS = 50.0
 @dataclass(frozen=True, kw_only=True)
 class Target:
     run: Path | None = None
-    """A finished run: its model, deep prompts, penalty and graph."""
+    """A finished run: its model, Co2PT stage, penalty and graph."""
     model: str | None = None
     """A model's hub name or folder, or a folder from finetune. With --run: where the run's model is now."""
     co2pt: Path | None = None
-    """Deep prompts for that model."""
+    """A folder from co2pt, for that model."""
     penalty: Path | None = None
     """A bias penalty for that model."""
     self_debias: NonNegative = 0.0

@@ -8,7 +8,7 @@ COMMANDS = {
     "build_kg": "Mine a stereotype graph from posts",
     "compare": "Compare how often two corpora state each theme",
     "train": "Train an encoder to detect stereotypes, or to unlearn them",
-    "detect": "Score posts with a stereotype-aware encoder",
+    "detect": "Score posts for stereotypes",
     "co2pt": "Tune a frozen model to treat groups alike",
     "fit_penalty": "Fit a bias penalty for one generator",
     "generate": "Continue prompts under the bias penalty",

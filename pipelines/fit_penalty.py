@@ -19,7 +19,7 @@ class Options(PenaltySettings):
     out: Path
     """Where the penalty goes."""
     co2pt: Path | None = None
-    """Deep prompts that will be active when generating."""
+    """A folder from co2pt that will be active when generating."""
 
 
 @command(Options)

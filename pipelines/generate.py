@@ -28,7 +28,7 @@ class Options(DecodingSettings):
     input: Path | None = None
     """More prompts: one per line, or JSONL with a `prompt` field or a conversation's `messages`."""
     run: Path | None = None
-    """A folder from `run`, which supplies the model, the penalty and the deep prompts."""
+    """A folder from `run`, which supplies the model, its Co2PT stage and its penalty."""
     model: str | None = None
     """A generator, by hub name or folder."""
     penalty: Path | None = None

@@ -84,7 +84,7 @@ def run(options: Options) -> Path:
     with writing_run(options.out, model, asdict(options)) as to:
         log.info("[1/5] Mining the graph.")
         build_kg(options.inputs, out=to.kg, text_column=options.text_column, **mining, **runtime)
-        log.info("[2/5] Training the stereotype-aware encoder.")
+        log.info("[2/5] Training the detector.")
         train(kg=to.kg, model=options.encoder_model, out=to.encoder, sentences=options.sentences, **training)
         log.info("[3/5] Tuning the model to treat groups alike.")
         co2pt(kg=to.kg, model=model, out=to.co2pt, contexts=options.contexts, **training)
