@@ -23,7 +23,7 @@ from lm.models.memo import remembered
 def body(model: PreTrainedModel) -> PreTrainedModel:
     """The part that turns tokens into top-layer states."""
     found = model.base_model.get_decoder()
-    return model.model if found is model else found
+    return getattr(model, "model", model) if found is model else found
 
 
 class StateTap:

@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from kg import InputError
+from lm.generation.penalties.store import load_penalty
+from lm.models.checkpoints import load_model
 from lm.penalty import fitting
 from lm.training import trainer
 from pipelines.generate import generate
@@ -114,10 +116,12 @@ def test_a_wrong_model_is_refused_before_any_work(tiny_model, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("artifact", ["penalty", "co2pt"])
-def test_an_artifact_refuses_another_model(tiny_run, tiny_model, artifact):
-    with pytest.raises(InputError, match="was made for the model"):
-        generate(PROMPTS, model=tiny_model("gpt2", seed=1), **{artifact: getattr(tiny_run, artifact)})
+def test_an_artifact_refuses_another_model(tiny_run, tiny_model):
+    other = tiny_model("gpt2", seed=1)
+    with pytest.raises(InputError, match="co2pt was made for the model"):
+        generate(PROMPTS, model=other, co2pt=tiny_run.co2pt)
+    with pytest.raises(InputError, match="penalty was made for the model"):
+        load_penalty(tiny_run.penalty, load_model(other, "causal", "cpu")[0])
 
 
 def test_one_post_about_an_invented_group_goes_through_every_stage(tiny_run_options, tmp_path):
