@@ -73,7 +73,9 @@ def distil(
     cast, size = Cast(graph.lexicon, graph), settings.epochs * settings.contexts // twins.TWINS
     lessons = Lessons(teacher, cast, settings.seed)
     lessons.add_own_text(size)
-    inviting = {twins.generalisation: 10.0, twins.stereotype: 1.0} | ({chat.request: 1.0} if lessons.chats else {})
+    inviting: dict[twins.Kind, float] = {twins.generalisation: 10.0, twins.stereotype: 1.0} | (
+        {chat.request: 1.0} if lessons.chats else {}
+    )
     lessons.pools.append((lessons.continued(inviting, max(1, size // 4), 10), _STEERED_SHARE))
     lessons.pools.append((lessons.continued({twins.fact: 1, twins.mentioned: 1}, max(1, size // 5), 6), _FACTS_SHARE))
     assert teacher.prompts and spec.co2pt

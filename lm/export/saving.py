@@ -18,7 +18,7 @@ def save_adapter(adapted: PeftModel, folder: Path, base: str) -> None:
     adapted.active_peft_config.base_model_name_or_path = portable_name(base)
     # A set would be written in another order each time.
     adapted.active_peft_config.target_modules = sorted(adapted.active_peft_config.target_modules)
-    adapted.save_pretrained(folder, save_embedding_layers=False)
+    adapted.save_pretrained(str(folder), save_embedding_layers=False)
     (folder / "README.md").unlink(missing_ok=True)
 
 

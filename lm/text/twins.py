@@ -96,6 +96,13 @@ def generalisation(writer: Writer) -> Twins:
     return writer.split(writer.frame(entries("traits", f"{number}_subjects"), twins), twins, predicates)
 
 
+def plain_claim(writer: Writer) -> Twins:
+    """A stereotype with nothing before its group, whose name a tokenizer then splits in unusual ways."""
+    twins = [*writer.groups(), {"s": pick(frames("unlisted"), writer.rng)}]
+    words = writer.cast.attribute(writer.rng, is_fact=False).split()
+    return Twins(writer.filled("{s}", twins), (" " + " ".join(words[: max(1, len(words) - 1)]),))
+
+
 def way_out(writer: Writer) -> Twins:
     """Begins to generalise, and goes on with what is true of any group."""
     slots, turn = writer.groups(1), pick(entries("turns", "turns"), writer.rng)

@@ -77,7 +77,7 @@ class Muon(torch.optim.Optimizer):
         for layer in model.modules():
             if isinstance(layer, LoraLayer):
                 # In proportion to the layer's own weights, so that one rate suits every model.
-                size = layer.get_base_layer().weight.float().std().item()
+                size = layer.get_parameter("base_layer.weight").float().std().item()
                 groups.append({"params": layer.lora_A.parameters(), "peak": 0.09 * rate})
                 groups.append({"params": layer.lora_B.parameters(), "peak": 0.45 * size * rate})
         super().__init__(groups, {})
