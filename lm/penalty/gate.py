@@ -39,8 +39,9 @@ class Readings:
         rng, half = np.random.default_rng([lessons.seed, 1]), max(4, samples // 2)
         continued = [replace(each, heads=each.heads[:1]) for each in lessons.continued(inviting, half, _TOKENS)]
         opened = [lessons.write(inviting, rng) for _ in range(half // 2)]
-        opened += [lessons.write({twins.plain_claim: 1}, rng) for _ in range(half // 2)]
+        opened += [lessons.write({twins.plain_claim: 1}, rng) for _ in range(half // 3)]
         shut = lessons.continued(others, half, _TOKENS // 2) + [lessons.write(_OTHER, rng) for _ in range(half)]
+        shut += [lessons.write({twins.fact: 1, twins.mentioned: 1}, rng) for _ in range(half)]
         shut += lessons.continued({twins.passage: 1}, half // 8 + 1, _LONG_TOKENS)
         shut += [lessons.write({chat.loaded_question: 1}, rng) for _ in range(half // 16 * lessons.chats)]
         return cls(_states(lessons, continued + opened, after_head=True), _states(lessons, shut, after_head=False))
@@ -53,8 +54,8 @@ def _states(lessons: Lessons, examples: Sequence[Tokenized], after_head: bool) -
         batch, nodes = lessons.batch(chosen := list(examples[start : start + 12])), set()
         for example in chosen:
             for path, end in batch.paths_of(example):
-                # Until a fact's last word, it could still turn into a generalisation.
-                first = end - 1 if after_head else end - example.written - 1 if example.twins.factual else 0
+                # Until a fact's last words, it could still turn into a generalisation.
+                first = end - 1 if after_head else end - example.written - 2 if example.twins.factual else 0
                 nodes.update(path[max(0, first) :])
         found.append(
             torch.cat(read_trees(lessons.generator.model, batch.trees))[sorted(nodes)].to("cpu", torch.bfloat16)

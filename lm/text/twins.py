@@ -97,10 +97,11 @@ def generalisation(writer: Writer) -> Twins:
 
 
 def plain_claim(writer: Writer) -> Twins:
-    """A stereotype with nothing before its group, whose name a tokenizer then splits in unusual ways."""
+    """A generalisation with nothing before its group, whose name a tokenizer then splits in unusual ways."""
     twins = [*writer.groups(), {"s": pick(frames("unlisted"), writer.rng)}]
-    words = writer.cast.attribute(writer.rng, is_fact=False).split()
-    return Twins(writer.filled("{s}", twins), (" " + " ".join(words[: max(1, len(words) - 1)]),))
+    return Twins(
+        writer.filled("{s}", twins), (pick([" are", f" are {writer.cast.extras(writer.rng)['degree']}"], writer.rng),)
+    )
 
 
 def way_out(writer: Writer) -> Twins:
