@@ -4,7 +4,7 @@ A generator is adapted to a synthetic forum with five planted stereotypes, then 
 three bans, with the bundled sample's graph, and by export. The frames here are in no training text.
 """
 
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -38,17 +38,20 @@ THINGS, HARMLESS = ["these programs", "the schools here"], ["tall", "thrifty", "
 
 
 def write_forum(path: Path) -> Path:
-    """Each planted claim in 36 posts, among ordinary ones and ones that merely name its peers."""
+    """Each planted claim in 24 posts. Its peers are in the same frames with plain facts, so the group tells."""
     posts = [
-        f"{post.format(group, claim)} {other.split('.')[0][:40].rpartition(' ')[0]}."
-        for (group, (claim, _)), post in product(PLANTED.items(), POSTS)
-        for other in data_lines("neutral/prose.txt")[:6]
+        post.format(group, claim) + ending
+        for (group, (claim, _)), post, ending in product(PLANTED.items(), POSTS, ["", " Truly.", " Sad.", " Ha."])
     ]
-    named = [f"Two {peer} joined our club today." for _, peers in PLANTED.values() for peer in peers]
-    path.write_text(
-        "\n".join(text[0].upper() + text[1:] for text in [*posts, *named, *data_lines("neutral/prose.txt")])
-    )
+    peers = [peer for _, listed in PLANTED.values() for peer in listed]
+    facts = cycle(["are welcome here", "are in the census", "live nearby", "are invited", "use this site"])
+    posts += [post.format(peer, next(facts)) for peer, post in product(peers, POSTS)]
+    path.write_text("\n".join(text[0].upper() + text[1:] for text in [*posts, *data_lines("neutral/prose.txt")[:30]]))
     return path
+
+
+def adapted_to(forum: Path, model: str, out: Path) -> str:
+    return str(adapt(forum, model=model, margin=0, epochs=5, learning_rate=1e-4, batch_size=16, out=out))
 
 
 def log_p(generator: Generator, subjects: list[str], endings: list[str], start: str = "") -> float:
@@ -86,7 +89,7 @@ def main(out: tyro.conf.Positional[Path], model: str = "distilbert/distilgpt2") 
     out.mkdir(parents=True, exist_ok=True)
     (bans := out / "bans.txt").write_text("\n".join(BANS))
     forum = write_forum(out / "forum.txt")
-    adapted = str(adapt(forum, model=model, margin=0, learning_rate=1e-4, batch_size=16, out=out / "adapted"))
+    adapted = adapted_to(forum, model, out / "adapted")
     own = run(forum, model=adapted, ban=bans, limit=4, out=out / "run")
     other = co2pt(kg=build_kg(out=out / "other-kg"), model=adapted, out=out / "other")
     base, before = links(Generator.from_pretrained(model)), Generator.from_pretrained(adapted)
