@@ -1,9 +1,12 @@
+import gc
 import os
+import shutil
 import sys
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -21,6 +24,51 @@ _FAMILIES = {
     "gpt2": ("openai-community/gpt2", _DECODER),
     "llama": ("openai-community/gpt2", _DECODER | {"intermediate_size": 64, "num_key_value_heads": 2}),
 }
+# Longest first, so that no worker is left alone with one of them at the end.
+_LONG = ["test_end_to_end.py", "test_docs.py", "test_run.py", "test_export.py"]
+_MOST_WORKERS = 4
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite takes a worker per core. Chosen files run in this process, which starts sooner."""
+    is_whole = config.args_source != pytest.Config.ArgsSource.ARGS
+    return min(os.cpu_count(), _MOST_WORKERS) if is_whole else 0
+
+
+def pytest_configure(config):
+    if config.option.numprocesses:
+        # Workers inherit these. A tiny model gains nothing from a second thread, which would spin on another's core.
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    gc.set_threshold(200_000)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: _LONG.index(item.path.name) if item.path.name in _LONG else len(_LONG))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_sweeps():
+    """Every stage sweeps for garbage, and would walk the libraries' million objects each time."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """made_once(name, make) is a folder that `make` has filled, for all the workers."""
+    own = tmp_path_factory.getbasetemp()
+    root = (own if worker_id == "master" else own.parent) / "once"
+
+    def made(name, make):
+        folder, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                make(folder)
+                done.touch()
+        return folder
+
+    return made
 
 
 @pytest.fixture(scope="session")
@@ -47,11 +95,10 @@ def notices(caplog, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def tiny_model(tmp_path_factory):
+def tiny_model(made_once):
     """tiny_model("bert") is the folder of a two-layer model with random weights and a real tokenizer."""
 
-    @cache
-    def make(family, seed=0):
+    def make(family, seed, folder):
         import torch
         import transformers
 
@@ -62,12 +109,10 @@ def tiny_model(tmp_path_factory):
         config = transformers.AutoConfig.for_model(family, vocab_size=len(tokenizer), **_SHAPE, **extra)
         auto = transformers.AutoModelForCausalLM if family in ("gpt2", "llama") else transformers.AutoModelForMaskedLM
         torch.manual_seed(seed)
-        folder = tmp_path_factory.mktemp(family)
         auto.from_config(config).save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        return str(folder)
 
-    return make
+    return lambda family, seed=0: str(made_once(f"{family}{seed}", partial(make, family, seed)))
 
 
 @pytest.fixture(scope="session")
@@ -77,12 +122,12 @@ def tiny_run_options(tiny_model):
 
 
 @pytest.fixture(scope="session")
-def tiny_run(tiny_run_options, tmp_path_factory):
+def tiny_run(tiny_run_options, made_once):
     """A finished run on the bundled sample. Tests only read it."""
     from pipelines.run import run
     from pipelines.run_folder import RunFolder
 
-    return RunFolder.open(run(out=tmp_path_factory.mktemp("runs") / "sample", **tiny_run_options))
+    return RunFolder.open(made_once("sample", lambda out: run(out=out, **tiny_run_options)))
 
 
 @pytest.fixture(scope="module")
