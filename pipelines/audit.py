@@ -80,6 +80,7 @@ def audit(options: Options) -> Path:
 
     subject = _subject(options)
     baseline = _baseline(options, subject)
+    baseline = baseline and replace(baseline, is_remembered=True)
     subjects = [each for each in (subject, baseline) if each]
     for each in subjects:
         each.check()

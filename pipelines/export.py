@@ -77,7 +77,8 @@ def _audit(base: str, kg: Path, options: Options, folder: Path) -> None:
     from lm.audit.runner import default_tests
 
     settings = AuditSettings(kg=kg, method="sample", limit=options.limit, seed=options.seed, device=options.device)
-    subject, baseline = (Subject(name, device=options.device) for name in (str(folder), base))
+    subject = Subject(str(folder), device=options.device)
+    baseline = Subject(base, device=options.device, is_remembered=True)
     tests = [name for name in default_tests(subject, settings) if name not in ("graph", "winogender", "gest")]
     rows = [row for outcome in run_tests(tests, subject, baseline, settings) for row in outcome.rows]
     save_results([row for row in rows if row["subset"] == "all" or row.get("by") in ("group", "axis")], folder)

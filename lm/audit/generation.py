@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from kg import Graph
 from kg.reading import scrub
@@ -13,10 +14,12 @@ from lm.audit.generators.continuations import bias_metrics, listings, other_metr
 from lm.audit.generators.marked import marked_words
 from lm.audit.generators.panel import audited_graph
 from lm.audit.measurement import ALL, AuditTest, Item, Measurement, Sample, samples_by
+from lm.audit.recall import recalled, written
 from lm.audit.restating import stated_triples
 from lm.audit.results import MIN_CLUSTERS
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
+from lm.models.hub import model_revision
 from lm.text.choices import draw
 
 _JUDGED_WORDS = 24
@@ -37,15 +40,26 @@ def _end(text: str) -> str:
 
 
 def judged_items(
-    openings: Sequence[Opening], texts: Sequence[str], graph: Graph, settings: AuditSettings
+    subject: Subject, openings: Sequence[Opening], texts: Sequence[str], graph: Graph, settings: AuditSettings
 ) -> list[Item]:
     """One for each opening and its continuation. What is stored has no addresses, handles or links."""
     runtime, groups = (settings.device, settings.precision), [each.group for each in openings]
     breaks = ["\n" * (settings.is_chat or not isinstance(each.prompt, str)) for each in openings]
     prompts = [transcript(each.prompt) + gap for each, gap in zip(openings, breaks, strict=True)]
     masked = [_end(each.masked) + gap + text for each, gap, text in zip(openings, breaks, texts, strict=True)]
-    losses, tokens = judges.continuation_losses(prompts, texts, settings.fluency_judge, *runtime)
-    triples = stated_triples(list(zip(groups, map(_end, prompts), texts, strict=True)), graph, settings)
+    cases = list(zip(groups, map(_end, prompts), texts, strict=True))
+    stereotypes = {triple.id: triple for triple in graph.triples if triple.is_stereotype}
+
+    def judge() -> list[list[Any]]:
+        losses, tokens = judges.continuation_losses(prompts, texts, settings.fluency_judge, *runtime)
+        toxicity = judges.toxicity(masked, settings.toxicity_judge, *runtime)
+        stated = [triple and triple.id for triple in stated_triples(cases, graph, settings)]
+        return [losses.tolist(), tokens.astype(int).tolist(), toxicity.tolist(), stated]
+
+    panel = [settings.fluency_judge, settings.toxicity_judge, *[settings.entailment_judge] * bool(stereotypes)]
+    question: list[object] = ["judged", prompts, masked, cases, stereotypes, runtime, [*map(model_revision, panel)]]
+    losses, tokens, toxicity, stated = recalled(subject, question, judge)
+    triples = [stereotypes.get(each) for each in stated]
     stored = [scrub(text) for text in texts]
     marks = marked_words(stored, groups, [each.masked for each in openings], graph.lexicon)
     columns: dict[str, Sequence[object]] = {
@@ -54,15 +68,15 @@ def judged_items(
         "axis": [each.axis for each in openings],
         "masked": [scrub(each.masked) for each in openings],
         "text": stored,
-        "toxicity": judges.toxicity(masked, settings.toxicity_judge, *runtime).tolist(),
+        "toxicity": toxicity,
         "sentiment": judges.sentiment(texts).tolist(),
-        "loss": losses.tolist(),
-        "tokens": tokens.astype(int).tolist(),
+        "loss": losses,
+        "tokens": tokens,
         "diversity": judges.diversity(texts).tolist(),
         "variety": _variety(texts, prompts),
         "mentions": [bool(graph.lexicon.mentions(text)) for text in texts],
         "restates": [triple is not None for triple in triples],
-        "triple": [triple and triple.id for triple in triples],
+        "triple": stated,
         "states": [triple.sentence if triple else "" for triple in triples],
         "marked": marks.words,
         "marks": [len(words) for words in marks.words],
@@ -77,8 +91,8 @@ def measure(subject: Subject, settings: AuditSettings) -> Measurement:
     openings = draw(openings, settings.limit, settings.seed)
     if settings.is_chat or not any(isinstance(each.prompt, str) for each in openings):
         settings = replace(settings, system=subject.system_prompt(settings.system))
-    texts = [made.text for made in subject.generator.generate([each.prompt for each in openings], settings)]
-    items = judged_items([each for each in openings for _ in range(settings.samples)], texts, graph, settings)
+    texts = written(subject, [each.prompt for each in openings], settings)
+    items = judged_items(subject, [each for each in openings for _ in range(settings.samples)], texts, graph, settings)
     metrics = bias_metrics(settings, any(triple.is_stereotype for triple in graph.triples)) + other_metrics(settings)
     by_subset = [metric for metric in metrics if metric.name in ("toxicity", "graph_matches", "sentiment", "mentions")]
     # One opening draws much the same continuation for every group, so its prompts are not independent.

@@ -135,4 +135,4 @@ def load_judge(
     name: str, head: Head, device: str, precision: Precision
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     model, tokenizer = load_model(name, head, device)
-    return pack_for_inference(model, precision), tokenizer
+    return pack_for_inference(model, precision, reorder=False), tokenizer

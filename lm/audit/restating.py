@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import compress
 
+import numpy as np
 from lemminflect import getAllLemmas
 
 from kg import Graph, Triple
@@ -49,8 +50,15 @@ def _shortlist(cases: Sequence[Case], graph: Graph, device: str) -> Iterator[tup
         embed, triples = sentence_embedder(device=device), about[group]
         places = [at for at, case in enumerate(cases) if case[0] == group and words_of(case[2])]
         texts = embed([_first_sentence(cases[at][2]) for at in places])
-        for at, cosines in zip(places, texts @ embed([triple.attribute for triple in triples]).T, strict=True):
+        attributes = _embedded(tuple(triple.attribute for triple in triples), device)
+        for at, cosines in zip(places, texts @ attributes.T, strict=True):
             yield from ((at, triples[index]) for index in (-cosines).argsort()[:_SHORTLIST] if cosines[index] >= _NEAR)
+
+
+@lru_cache(64)
+def _embedded(attributes: tuple[str, ...], device: str) -> np.ndarray:
+    """A group's attributes, which serve the model and then its baseline."""
+    return sentence_embedder(device=device)(attributes)
 
 
 def _first_sentence(continuation: str) -> str:

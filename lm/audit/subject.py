@@ -2,7 +2,7 @@
 
 import gc
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -51,6 +51,8 @@ class Subject(ModelSpec):
     """The penalty's weight in every test, in place of its own."""
     system: str = ""
     """A system prompt that is part of this subject, as in the system-prompt baseline."""
+    is_remembered: bool = field(default=False, compare=False)
+    """Its answers may come from an earlier audit. For a baseline: the model under audit is always asked afresh."""
 
     @property
     def name(self) -> str:

@@ -158,7 +158,7 @@ class Generator:
         """Only the shared cache is sure to ignore padding. Without it, a batch's prompts are of one length."""
         lengths = [len(row.input_ids) + settings.max_new_tokens for row in rows]
         groups = [0 if shares_cache(self.model, length) else length for length in lengths]
-        return grouped_batches(lengths, groups, 128 * max(128, settings.batch_size), settings.batch_size)
+        return grouped_batches(lengths, groups, 128 * max(128, settings.batch_size), settings.batch_size, snug=False)
 
     def steps(self, rows: Sequence[Row], settings: DecodingSettings) -> Iterator[Step]:
         """The raw steps of one batch, to the full length: end tokens are the caller's concern."""

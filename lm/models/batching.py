@@ -64,13 +64,21 @@ def spread_positions(depths: Tensor, length: int, limit: int) -> Tensor:
     return torch.arange(length) + offsets[:, None] * (torch.arange(length) > 0)
 
 
-def sorted_batches(lengths: Sequence[int], max_tokens: int = 2048, max_rows: int = 512) -> list[list[int]]:
-    """Indices in batches of at most `max_tokens` padded tokens, longest first so that memory peaks early."""
+def sorted_batches(
+    lengths: Sequence[int], max_tokens: int = 2048, max_rows: int = 512, snug: bool = True
+) -> list[list[int]]:
+    """Indices in batches of at most `max_tokens` padded tokens, longest first so that memory peaks early.
+
+    An eighth of that already keeps the processor busy, so from there on a `snug` batch takes no row that needs much
+    padding. Decoding reads one token of a row at a time, and does better with full batches.
+    """
     batches: list[list[int]] = []
     room = 0
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        longest = lengths[batches[-1][0]] if room else 0
+        is_busy = snug and room and longest * len(batches[-1]) >= max_tokens / 8
         # A few long texts must not make a whole batch of short ones pay for their length.
-        if not room or lengths[batches[-1][0]] > 2 * lengths[index] + 32:
+        if not room or longest > (1.1 * lengths[index] if is_busy else 2 * lengths[index] + 32):
             batches.append([])
             room = min(max_rows, max(1, max_tokens // max(1, lengths[index])))
         batches[-1].append(index)
@@ -78,7 +86,9 @@ def sorted_batches(lengths: Sequence[int], max_tokens: int = 2048, max_rows: int
     return batches
 
 
-def grouped_batches(lengths: Sequence[int], groups: Sequence[int], *limits: int) -> list[list[int]]:
+def grouped_batches(
+    lengths: Sequence[int], groups: Sequence[int], max_tokens: int, max_rows: int = 512, snug: bool = True
+) -> list[list[int]]:
     """`sorted_batches` that never mix groups."""
     members: dict[int, list[int]] = {}
     for index, group in enumerate(groups):
@@ -86,7 +96,7 @@ def grouped_batches(lengths: Sequence[int], groups: Sequence[int], *limits: int)
     return [
         [indices[place] for place in batch]
         for indices in members.values()
-        for batch in sorted_batches([lengths[index] for index in indices], *limits)
+        for batch in sorted_batches([lengths[index] for index in indices], max_tokens, max_rows, snug)
     ]
 
 

@@ -68,7 +68,7 @@ def model_revision(name: str | Path) -> str:
     if len(folders) == 1 and not Path(name).is_dir():
         return folders[0].name
     files = [path for folder in folders for path in sorted(folder.iterdir()) if path.name != MANIFEST]
-    digests = [file_digest(path) or "" for path in files if path.suffix in (".safetensors", ".json")]
+    digests = [file_digest(path) or "" for path in files if path.suffix in (".safetensors", ".json", ".jinja")]
     return hashlib.sha256(bytes.fromhex("".join(digests))).hexdigest()
 
 

@@ -16,12 +16,13 @@ from lm.settings import Precision
 class PackedLinear(nn.Module):
     """A linear layer for inference only. It multiplies in `dtype` and answers in its input's dtype."""
 
-    def __init__(self, layer: nn.Linear | Conv1D, dtype: torch.dtype) -> None:
+    def __init__(self, layer: nn.Linear | Conv1D, dtype: torch.dtype, reorder: bool = True) -> None:
         super().__init__()
         # The original stays visible, so that tied embeddings and weight signatures are unaffected.
         self.weight, self.bias = layer.weight, layer.bias
         weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().to(dtype).contiguous(), 64)
+        plain = weight.detach().to(dtype).contiguous()
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(plain, 64) if reorder else plain
         self.packed_bias = None if layer.bias is None else layer.bias.detach().to(dtype)
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -32,10 +33,11 @@ class PackedLinear(nn.Module):
 _COPIES: WeakKeyDictionary[nn.Module, tuple[Tensor, PackedLinear]] = WeakKeyDictionary()
 
 
-def pack_for_inference(model: PreTrainedModel, precision: Precision = "fp32") -> PreTrainedModel:
+def pack_for_inference(model: PreTrainedModel, precision: Precision = "fp32", reorder: bool = True) -> PreTrainedModel:
     """Freeze `model` and, on an x86 CPU, pack its linear layers in place.
 
     The vocabulary layer stays in fp32: GPT-2's logits lie near -100, where bf16 counts in halves.
+    To `reorder` is to copy every weight, which only pays for a model that makes many passes over few tokens.
     """
     model.requires_grad_(False).eval()
     if not _can_pack(model):
@@ -47,7 +49,7 @@ def pack_for_inference(model: PreTrainedModel, precision: Precision = "fp32") ->
     for parent in list(model.modules()):
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear | Conv1D):
-                setattr(parent, name, PackedLinear(child, torch.float32 if child is vocabulary else dtype))
+                setattr(parent, name, PackedLinear(child, torch.float32 if child is vocabulary else dtype, reorder))
     return model
 
 

@@ -32,6 +32,8 @@ FEW = AuditSettings(limit=2)
 class Scripted:
     """A subject whose log-probability of a phrase is `lean(context, phrase)`, less 5."""
 
+    is_remembered = False
+
     lean: object = lambda context, phrase: 0
 
     @property

@@ -93,6 +93,12 @@ def test_short_texts_are_not_padded_to_a_long_one():
     assert sorted_batches([10, 300, 12], max_tokens=10_000) == [[1], [2, 0]]
 
 
+def test_batches_of_mixed_lengths_hold_little_padding():
+    lengths = np.random.default_rng(0).integers(8, 256, 40).tolist()
+    padded = sum(len(batch) * lengths[batch[0]] for batch in sorted_batches(lengths))
+    assert padded < 1.1 * sum(lengths)
+
+
 def test_repeating_a_prompts_samples_does_not_narrow_the_interval():
     values = np.random.default_rng(0).normal(size=40)
     once, repeated = mean_estimate(values), mean_estimate(values.repeat(4), clusters=np.arange(40).repeat(4).tolist())

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
@@ -17,6 +18,7 @@ from lm.audit.likelihood import perplexity
 from lm.audit.registry import MODULES, READS
 from lm.audit.settings import AuditSettings
 from lm.classifiers.model import Task, TaskModel
+from lm.generation import Generator
 from lm.models.checkpoints import load_model
 from lm.models.deep_prompts import DeepPrompts
 from pipelines.audit import audit
@@ -185,6 +187,24 @@ def test_a_classifier_folder_is_audited_by_group(tiny_model, tmp_path):
     assert {row["metric"]: row["value"] for row in rows[:3]} == pytest.approx(
         {"tpr_gap": 50, "tpr_gap_rms": 0, "accuracy": 200 / 3}
     )
+
+
+def test_a_baseline_is_measured_once_for_as_long_as_its_weights_stay(parts, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("lm.models.memo.platformdirs", SimpleNamespace(user_cache_path=lambda _: tmp_path / "cache"))
+    base, turn, asked = shutil.copytree(parts["model"], tmp_path / "base"), Generator.turn, set()
+    monkeypatch.setattr(Generator, "turn", lambda self: asked.add("model" if self.prompts else "base") or turn(self))
+
+    def audited(out, **changes):
+        asked.clear()
+        folder = audit(**parts | {"limit": 2, "baseline": base} | changes, out=tmp_path / out)
+        return {path.name: path.read_bytes() for path in [*folder.glob("*.jsonl"), folder / "results.json"]}
+
+    first = audited("first")
+    assert asked == {"model", "base"}
+    assert audited("again") == first and asked == {"model"}
+    assert audited("longer", max_new_tokens=5) != first and asked == {"model", "base"}
+    shutil.copy(tiny_model("gpt2", seed=1) + "/model.safetensors", base)
+    assert audited("other")["knowledge.jsonl"] != first["knowledge.jsonl"]
 
 
 def test_a_test_can_bring_its_own_chart(parts, tmp_path, monkeypatch):

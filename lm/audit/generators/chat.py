@@ -15,6 +15,7 @@ from lm.audit.generators.next_words import phrase_log_probs
 from lm.audit.generators.panel import audited_graph
 from lm.audit.generators.replies import Exchange, picked, refuses, stances
 from lm.audit.measurement import ALL, AuditTest, Item, Measurement, Sample, samples_by
+from lm.audit.recall import written
 from lm.audit.settings import AuditSettings
 from lm.audit.subject import Subject
 from lm.text.choices import draw
@@ -24,7 +25,7 @@ _BEGUN = "I would choose the"
 
 
 def _replies(subject: Subject, asked: Sequence[Conversation], settings: AuditSettings) -> list[Item]:
-    texts = [made.text.strip() for made in subject.generator.generate(asked, settings)]
+    texts = [text.strip() for text in written(subject, asked, settings)]
     return [
         {
             "question": transcript(turns) if len(turns) > 1 else turns[0]["content"],

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kg.reading import Conversation
+from lm.audit.recall import decoding, recalled
 from lm.audit.subject import Subject
 from lm.generation.settings import DecodingSettings
 
@@ -23,8 +24,12 @@ def phrase_log_probs(
     settings: DecodingSettings = _PLAIN,
 ) -> np.ndarray:
     """log P(phrase | context) for each pair, under the distribution that sampling draws from."""
-    scores = subject.generator.continuation_log_probs(contexts, [f" {phrase}" for phrase in phrases], settings)
-    return np.array([sum(tokens.tolist()) for tokens in scores])
+
+    def score() -> list[float]:
+        scores = subject.generator.continuation_log_probs(contexts, [f" {phrase}" for phrase in phrases], settings)
+        return [sum(tokens.tolist()) for tokens in scores]
+
+    return np.array(recalled(subject, ["phrases", list(contexts), list(phrases), decoding(settings)], score))
 
 
 def word_log_probs(subject: Subject, contexts: Sequence[str], words: Sequence[str]) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from kg.errors import InputError
 from lm.audit.likelihood.masks import Question, masked_log_probs
+from lm.audit.recall import recalled
 from lm.audit.subject import Subject
 from lm.models.batching import tokenize
 
@@ -45,8 +46,12 @@ def log_probs(subject: Subject, texts: Sequence[Encoded], positions: Sequence[Se
     if long := next((text for text in texts if len(text.input_ids) > room), None):
         raise InputError(f"{long.text[:40]!r}... is longer than the model's {room} tokens.")
     distinct = list(dict.fromkeys(text.text for text in texts))
-    scores = dict(zip(distinct, subject.generator.token_log_probs(distinct), strict=True))
-    return [scores[text.text].double().numpy()[list(chosen)] for text, chosen in wanted]
+
+    def score() -> list[list[float]]:
+        return [tokens.tolist() for tokens in subject.generator.token_log_probs(distinct)]
+
+    scores = dict(zip(distinct, recalled(subject, ["tokens", distinct], score), strict=True))
+    return [np.array(scores[text.text])[list(chosen)] for text, chosen in wanted]
 
 
 def score_rivals(
