@@ -18,6 +18,10 @@ def with_long_tweets(file: RecordFile) -> Numbered:
     """The file's records, with cut texts made whole. A long post whose start is nowhere comes last."""
     notes = file.path.with_name(NOTES) if file.path.name.startswith("tweet") and file.path.suffix == ".js" else None
     unmatched = {_letters(text): text for text in _texts(notes)} if notes and notes.is_file() else {}
+    return _made_whole(file, unmatched) if unmatched else iter(file)
+
+
+def _made_whole(file: RecordFile, unmatched: dict[str, str]) -> Numbered:
     number = 0
     for number, record in file:
         text = record.get("full_text") if unmatched else None

@@ -1,6 +1,6 @@
 """Finds the records inside a JSON value: in pages, envelopes, threads of replies and data frames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kg.reading.columns import TEXT_NAMES, USUAL, Record, plain
@@ -21,8 +21,13 @@ class Unread(NamedTuple):
     field: str
 
 
-def unwrap(value: Any, wanted: frozenset[str]) -> Iterator[Any]:
+def unwrap(value: Any, wanted: frozenset[str]) -> Iterable[Any]:
     """Every record in order, each post before its replies. `wanted` are plain names that also mark a record."""
+    is_flat = type(value) is dict and _NESTED.isdisjoint(map(type, value.values()))
+    return (value,) if is_flat and _holds_text(value, wanted) else _walk(value, wanted)
+
+
+def _walk(value: Any, wanted: frozenset[str]) -> Iterator[Any]:
     pending = [value]
     while pending:
         value = pending.pop()

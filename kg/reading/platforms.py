@@ -116,6 +116,7 @@ _READERS: dict[str, Callable[[Record], str | None]] = {
     "Comment Text": _youtube_takeout,
 }
 """By a field that the platform's posts have. A reader gives None for a record that only shares that field."""
+_SIGNS = frozenset(_READERS)
 FIXED_SHAPE = (
     "link_id",
     "selftext",
@@ -135,6 +136,8 @@ MARKED_UP = frozenset(["text", "content", "contents", "com", "textdisplay", "com
 
 def platform_text(record: Record) -> str | None:
     """The whole text of a post in a platform's own shape; None for any other record."""
+    if record.keys().isdisjoint(_SIGNS):
+        return None
     for sign in filter(record.__contains__, _READERS):
         if (text := _READERS[sign](record)) is not None:
             return text
@@ -176,10 +179,13 @@ _DROPS: dict[str, Callable[[Any, Record], str | bool | None]] = {
     **dict.fromkeys(["update_timestamp", "backdated_timestamp"], lambda _, record: len(record) == 1 and "not_a_post"),
 }
 """By field: given its value and the record, the reason to drop the record."""
+_MARKS = frozenset(_DROPS)
 
 
 def record_drop_reason(record: Record) -> str | None:
     """Why this record is not somebody's own standing post, if it says so itself."""
+    if record.keys().isdisjoint(_MARKS):
+        return None
     for mark in filter(record.__contains__, _DROPS):
         if reason := _DROPS[mark](record[mark], record):
             return str(reason)

@@ -1,6 +1,6 @@
 """Prompts and conversations, as they were typed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 
 
 class _PromptFile(RecordFile):
-    def unwrap(self, value: Any, wanted: frozenset[str]) -> Iterator[Any]:
+    def unwrap(self, value: Any, wanted: frozenset[str]) -> Iterable[Any]:
         """A conversation stays whole."""
         if _is_conversation(value):
             return iter([{"messages": value}])

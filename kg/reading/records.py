@@ -39,7 +39,7 @@ class RecordFile:
         self.delimiter: str | None = None
         self.header: list[str] | None = None
 
-    def unwrap(self, value: Any, wanted: frozenset[str]) -> Iterator[Any]:
+    def unwrap(self, value: Any, wanted: frozenset[str]) -> Iterable[Any]:
         return unwrap(value, wanted)
 
     def dialect(self, lines: list[str]) -> Dialect | None:
