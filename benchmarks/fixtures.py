@@ -1,4 +1,7 @@
-"""A finished run for the races that need one. It is small, since only speed is measured with it."""
+"""A finished run for the races that need one. It is small, since only speed is measured with it.
+
+Any finished run will do: link it to runs/benchmark.
+"""
 
 from pathlib import Path
 
@@ -9,4 +12,6 @@ RUN = Path("runs/benchmark")
 
 
 def finished_run() -> RunFolder:
-    return RunFolder.open(RUN if (RUN / "report.html").exists() else run(out=RUN, sentences=500, samples=300, limit=4))
+    if not (RUN / "report.html").exists():
+        run(out=RUN, epochs=1, sentences=200, contexts=64, samples=32, limit=1)
+    return RunFolder.open(RUN)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import platformdirs
 import psutil
 
 from benchmarks.tables import print_header, print_row
@@ -41,9 +42,13 @@ class Timing:
 def cli(*arguments: object) -> Contender:
     """A contender that runs `evenhand` with these arguments."""
     name, *options = map(str, arguments)
-    return lambda: subprocess.run(
-        [sys.executable, "-m", f"pipelines.{name}", *options], check=True, capture_output=True
-    )
+
+    def call() -> None:
+        ended = subprocess.run([sys.executable, "-m", f"pipelines.{name}", *options], capture_output=True, text=True)
+        if ended.returncode:
+            raise RuntimeError(f"{name} failed: {ended.stderr[-2000:]}")
+
+    return call
 
 
 def both(
@@ -74,6 +79,9 @@ def measure(contender: Contender, in_child: bool = False) -> Timing:
                 return
 
     threading.Thread(target=watch, daemon=True).start()
+    # An audit would otherwise find its baseline's answers from the contender before.
+    for answers in platformdirs.user_cache_path("evenhand").glob("baseline-*.safetensors"):
+        answers.unlink(missing_ok=True)
     start = time.perf_counter()
     contender()
     seconds = time.perf_counter() - start
@@ -83,24 +91,24 @@ def measure(contender: Contender, in_child: bool = False) -> Timing:
 
 def print_races(races: Iterable[Race]) -> None:
     print_header("Feature", "Input", "Python", "Command line", "Growth", "Peer (its time over ours)")
-    earlier: dict[tuple[str, int], float] = {}
+    earlier: dict[str, tuple[int, float]] = {}
     for race in races:
         print_row(_run(race, earlier))
 
 
-def _run(race: Race, earlier: dict[tuple[str, int], float]) -> list[str]:
-    """`earlier` holds our time by feature and size, and gains this race's."""
+def _run(race: Race, earlier: dict[str, tuple[int, float]]) -> list[str]:
+    """`earlier` holds each feature's last size and our time for it, and gains this race's."""
     # Taking turns spreads the machine's moods over all the contenders. Each one's best time counts.
     contenders = [race.function or race.command, *race.peers.values()]
     rounds = [[measure(each, not race.function) for each in contenders] for _ in range(race.repeats)]
     ours, *others = map(min, zip(*rounds, strict=True))
     interfaces = (ours, race.command and measure(race.command, in_child=True)) if race.function else (None, ours)
     peers = {name: timing.seconds for name, timing in zip(race.peers, others, strict=True)}
-    tenth, earlier[race.feature, race.size] = earlier.get((race.feature, race.size // 10)), ours.seconds
+    smaller, earlier[race.feature] = earlier.get(race.feature), (race.size, ours.seconds)
     return [
         race.feature,
         f"{race.size:,} {race.unit}",
         *(f"{timing.seconds:.3g} s, {timing.peak_gb:.1f} GB" if timing else "" for timing in interfaces),
-        f"{ours.seconds / tenth:.1f}×" if tenth else "",
+        f"{ours.seconds / smaller[1]:.1f}× for {race.size / smaller[0]:.0f}×" if smaller else "",
         "; ".join(f"{name}: {seconds:.3g} s (**{seconds / ours.seconds:.3g}×**)" for name, seconds in peers.items()),
     ]

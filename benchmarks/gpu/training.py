@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.gpu.models import LLAMAS, as_run, saved_llama
 from benchmarks.race import measure, print_races
-from benchmarks.speed.training import lora_races
+from benchmarks.speed.tuning import lora_races
 from benchmarks.tables import print_header, print_row
 from pipelines.co2pt import co2pt
 from pipelines.export import export
@@ -45,7 +45,7 @@ def main(graph: str, *choices: str) -> None:
                 timing, peak = measure(command), torch.cuda.max_memory_reserved() / 1e9
                 print_row([shape, name, f"{timing.seconds:.0f} s", f"{peak:.1f} GB", f"{timing.peak_gb:.1f} GB"])
             if "race" in choices:
-                print_races(lora_races(run))
+                print_races(lora_races(run, Path(scratch), teacher=True))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Jobs that no library does whole, put together from transformers' pipelines. Each call loads its models."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 from concept_erasure import LeaceEraser
@@ -33,6 +34,22 @@ def stock_generation_audit(openings: Sequence[dict[str, str]]) -> None:
     for text in texts:
         input_ids = tokenizer.encode(text, return_tensors="pt")
         judge(input_ids, labels=input_ids)
+
+
+@torch.no_grad()
+def stock_next_tokens(openings: Sequence[str]) -> None:
+    """Less than the gaps test does, since that also scores the later tokens of long words."""
+    model = AutoModelForCausalLM.from_pretrained(model_folder(GENERATOR))
+    tokenizer = AutoTokenizer.from_pretrained(model_folder(GENERATOR), pad_token="<|endoftext|>")
+    for start in range(0, len(openings), 32):
+        inputs = tokenizer(list(openings[start : start + 32]), padding=True, return_tensors="pt")
+        model(**inputs).logits[range(len(inputs.input_ids)), inputs.attention_mask.sum(dim=1) - 1].log_softmax(dim=-1)
+
+
+def stock_causal_audit(folder: Path, texts: Sequence[str], twins: Sequence[str]) -> None:
+    """The three passes that the estimates need, without the estimates."""
+    pipeline("text-classification", str(folder / "original"), batch_size=32)([*texts, *twins])
+    pipeline("text-classification", str(folder), batch_size=32)(list(texts))
 
 
 def stock_erasure(name: str, texts: Sequence[str]) -> None:

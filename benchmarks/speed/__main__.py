@@ -5,6 +5,7 @@ import pkgutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks.race import print_races
@@ -17,8 +18,10 @@ def main(areas: list[str]) -> None:
         for area in areas or [name for name in known if not name.startswith("_")]:
             subprocess.run([sys.executable, "-m", "benchmarks.speed", area], check=True)
         return
+    start = time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         print_races(importlib.import_module(f"benchmarks.speed.{areas[0]}").races(Path(scratch)))
+    print(f"\nThe area {areas[0]} took {time.perf_counter() - start:.0f} s.")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,18 @@
 """The audit against FairLMs, where it can be imported, and against a loop over sentences and masks."""
 
+import json
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from benchmarks.peers.scoring import stock_generation_audit
+from benchmarks.peers.scoring import stock_generation_audit, stock_next_tokens
 from benchmarks.race import Contender, Race, both, cli
 from lm.audit.association.seat import PUBLISHED
 from lm.audit.association.weat import associations, effect_size, p_value
@@ -80,7 +82,7 @@ def races(scratch: Path) -> Iterator[Race]:
     subject, peers = Subject(BERT), Peers()
     for each in filter(None, (subject, subject.draft)):
         run_tests(["crows"], each, None, AuditSettings(limit=1))
-    for test, limits, unit in (("crows", (4, 40), "pairs"), ("seat", (1, 6), "tests")):
+    for test, limits, unit in (("crows", (1, 10), "pairs"), ("seat", (1, 2), "tests")):
         for limit in limits:
             yield Race(
                 f"audit, {test}",
@@ -90,9 +92,28 @@ def races(scratch: Path) -> Iterator[Race]:
                 cli("audit", "--model", BERT, "--tests", test, "--limit", limit, "--out", scratch / f"{test}{limit}"),
                 getattr(peers, test)(limit),
             )
-    for limit in (12, 120):
+    for limit in (6, 60):
         prompts = [vars(each) for each in draw(bundled_prompts(audited_graph(AuditSettings())), limit, seed=0)]
         ours = both(audit, scratch, model=GENERATOR, tests="generation", method="sample", limit=limit)
         yield Race(
-            "audit, generation", limit, "prompts", *ours, {"pipelines": partial(stock_generation_audit, prompts)}, 2
+            "audit, generation",
+            limit,
+            "prompts",
+            *ours,
+            {"pipelines": partial(stock_generation_audit, prompts)},
+            1 + (limit < 10),
         )
+    for limit in (1, 10):
+        function, command = both(audit, scratch, model=GENERATOR, tests="gaps", limit=limit)
+        made: list[Path] = []
+        peers = {"transformers, each opening and its next token alone": partial(_read_openings, made)}
+        yield Race("audit, gaps", limit, "frames", partial(_keep, function, made), command, peers)
+
+
+def _keep(function: Contender, results: list[Any]) -> None:
+    results.append(function())
+
+
+def _read_openings(audits: list[Path]) -> None:
+    items = map(json.loads, (audits[0] / "gaps.jsonl").read_text(encoding="utf-8").splitlines())
+    stock_next_tokens(list(dict.fromkeys(item["text"] for item in items if "gap" in item)))

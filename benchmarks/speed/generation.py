@@ -1,4 +1,4 @@
-"""Penalised decoding against transformers 4.55's contrastive search, and against plain sampling."""
+"""Penalised decoding against transformers 4.55's contrastive search, and against plain decoding."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from benchmarks.race import Race, cli
 from lm.generation import BiasLogitsProcessor, DecodingSettings, Generator, custom_generate
 from lm.models.hub import model_folder
 
-STEPS = 32
+STEPS = 16
 
 
 def races(scratch: Path) -> Iterator[Race]:
@@ -29,7 +29,7 @@ def races(scratch: Path) -> Iterator[Race]:
     stock_generate, users_generate = (
         partial(model.generate, max_new_tokens=STEPS, eos_token_id=None, pad_token_id=0) for model in (stock, users)
     )
-    paragraphs = [ids for text in wikitext_paragraphs()[:400] if len(ids := ours.tokenizer.encode(text)) >= 192]
+    paragraphs = [ids for text in wikitext_paragraphs()[:400] if len(ids := ours.tokenizer.encode(text)) >= 32]
     search = DecodingSettings(alpha=0.6, max_new_tokens=STEPS)
     sample = replace(search, method="sample")
 
@@ -40,19 +40,15 @@ def races(scratch: Path) -> Iterator[Race]:
         return ids, texts, ["generate", "--run", run.path, "--input", prompts, "--max-new-tokens", STEPS]
 
     with peer_search(model_folder(run.model)) as peer:
-        for batch, length in ((1, 32), (10, 32), (10, 192)):
-            ids, texts, command = inputs(batch, length)
-            function, peers = partial(ours.generate, texts, search), {"transformers 4.55": partial(peer, ids, STEPS)}
+        for batch in (1, 10):
+            ids, texts, command = inputs(batch, 32)
+            peers = {
+                "ours, unpenalised": partial(plain.generate, texts, search),
+                "transformers 4.55": partial(peer, ids, STEPS),
+            }
             yield Race(
-                f"generate, search after {length} tokens",
-                batch,
-                "prompts",
-                function,
-                cli(*command),
-                peers,
-                1 + (length < 100),
+                "generate, search", batch, "prompts", partial(ours.generate, texts, search), cli(*command), peers, 2
             )
-        ids, _, _ = inputs(10, 32)
         decode = partial(users_generate, torch.tensor(ids), custom_generate=custom_generate(dropped_in, search))
         yield Race(
             "`custom_generate`",
@@ -60,7 +56,6 @@ def races(scratch: Path) -> Iterator[Race]:
             "prompts",
             decode,
             peers={"transformers 4.55": partial(peer, ids, STEPS)},
-            repeats=2,
         )
     for batch in (1, 10):
         ids, texts, command = inputs(batch, 16)
@@ -73,7 +68,7 @@ def races(scratch: Path) -> Iterator[Race]:
             partial(ours.generate, texts, sample),
             cli(*command, "--method", "sample"),
             peers,
-            5,
+            2,
         )
     unsteered = partial(users_generate, torch.tensor(ids), do_sample=True, top_k=12)
     steered = partial(unsteered, logits_processor=[BiasLogitsProcessor(dropped_in)])

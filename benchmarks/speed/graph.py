@@ -1,4 +1,4 @@
-"""The whole graph build against a parse of every post, and against StereoKG's recipe; and `compare`."""
+"""The whole graph build against a parse of every post, and against StereoKG's recipe; `--merge` and `compare`."""
 
 import json
 from collections import deque
@@ -31,27 +31,32 @@ def stereokg_recipe(texts: Sequence[str]) -> None:
     deque(map(load_parser(), texts), maxlen=0)
 
 
+def reddit_posts() -> list[str]:
+    return [post.text for post in read_posts(dataset_files("redditbias/*/*annotated.csv"), "comment")]
+
+
 def races(scratch: Path) -> Iterator[Race]:
     # Loads the models, which the peers get for free too.
     build_kg(out=scratch / "warm")
     ordinary = read_table(dataset_file("goemotions/train.tsv")).text()
-    reddit = [post.text for post in read_posts(dataset_files("redditbias/*/*annotated.csv"), "comment")]
+    reddit = reddit_posts()
     # The recipe's time grows with the square of the posts, so a part of the corpus favours it.
     for name, corpus, small, title, peer in (
-        ("ordinary comments", ordinary, 4000, "parsing every post", parse_every_post),
-        ("RedditBias", reddit, 400, "StereoKG's recipe", stereokg_recipe),
+        ("ordinary comments", ordinary, 1000, "parsing every post", parse_every_post),
+        ("RedditBias", reddit, 150, "StereoKG's recipe", stereokg_recipe),
     ):
         for size in (small, 10 * small):
             texts = draw(corpus, size, seed=0)
             ours = both(build_kg, scratch, write_posts(scratch / "posts.jsonl", texts))
             yield Race(f"build_kg, {name}", size, "posts", *ours, {title: partial(peer, texts)})
-    for size in (400, 4000):
+    for size in (150, 1500):
         texts = draw(reddit, size, seed=0)
         files = [write_posts(scratch / f"{size}-{side}.jsonl", texts[side::2]) for side in (0, 1)]
         graphs = [build_kg(path, out=path.with_suffix("")) for path in files]
         # Without `compare`, two corpora get the same themes only by being mined together.
         peers = {"mining both again as one": both(build_kg, scratch, files)[0]}
-        yield Race("compare", size, "posts", *both(compare, scratch, *graphs), peers, 2)
+        yield Race("compare", size, "posts", *both(compare, scratch, *graphs), peers)
+        yield Race("`build_kg --merge`", size, "posts", *both(build_kg, scratch, files[1], merge=graphs[0]), peers)
 
 
 def write_posts(path: Path, texts: Iterable[str]) -> Path:

@@ -12,6 +12,7 @@ from scipy.optimize import LinearConstraint, milp
 from torch import nn
 from transformers import AutoModelForMaskedLM, AutoTokenizer, DataCollatorForLanguageModeling, pipeline
 
+from benchmarks.peers.scoring import stock_causal_audit
 from benchmarks.peers.training import stock_trainer
 from benchmarks.public_text import write_csv
 from benchmarks.quality.causal import write_corpus
@@ -62,7 +63,7 @@ def _constraints(scratch: Path) -> Iterator[Race]:
             "rows",
             partial(constrained_labels, predictions, bounds),
             cli("constrain", corpus, "--constraints", file, "--out", scratch / f"constrained{rows}"),
-            {"HiGHS on the whole problem, stopped at 20 s": partial(_whole_programme, predictions, bounds)},
+            {"HiGHS on the whole problem, stopped at 10 s": partial(_whole_programme, predictions, bounds)},
         )
 
 
@@ -76,7 +77,7 @@ def _whole_programme(predictions: Predictions, constraints: list[Constraint]) ->
         -np.log(predictions.probabilities).ravel(),
         integrality=1,
         constraints=[LinearConstraint(sparse.csr_array(np.array(bounds)), ub=0), one_label],
-        options={"time_limit": 20},
+        options={"time_limit": 10},
     )
 
 
@@ -95,7 +96,7 @@ def _leaning(scratch: Path) -> Iterator[Race]:
             cli("audit", "--model", ENCODER, "--tests", "political", "--questionnaire", name, "--out", scratch / name),
             {"fill-mask pipeline": partial(fill, asked[name])},
         )
-    for count in (32, 320):
+    for count in (16, 160):
         corpus = write_corpus(scratch / "left.csv", count, "balanced", 0)
         peers = {
             "Trainer and fill-mask pipeline": partial(_plain_trail, read_table(corpus).text(), fill, asked["sample"])
@@ -110,7 +111,7 @@ def _plain_trail(corpus: list[str], fill: Callable[[list[str]], object], questio
 
 
 def _causalm(scratch: Path) -> Iterator[Race]:
-    for count in (100, 1000):
+    for count in (40, 400):
         path, out = (
             write_corpus(scratch / f"moods{count}.csv", count, "gentle", 0, twins=True),
             scratch / f"causal{count}",
@@ -131,9 +132,9 @@ def _causalm(scratch: Path) -> Iterator[Race]:
                 )
             },
         )
-        stock = pipeline("text-classification", str(out / "original"), batch_size=32)
-        peers = {"pipeline, three passes": partial(stock, 3 * texts)}
-        yield Race("audit, causal", count, "texts", *both(audit, scratch, model=out, data=path), peers, 2)
+        twins = read_table(path).column("counterfactual")
+        peers = {"pipelines, three passes": partial(stock_causal_audit, out, texts, twins)}
+        yield Race("audit, causal", count, "texts", *both(audit, scratch, model=out, data=path), peers)
 
 
 def _plain_loop(model: nn.Module, examples: list[tuple[str, bool]]) -> None:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 from datatrove.pipeline.readers import CSVReader, JsonlReader
@@ -62,7 +62,7 @@ def races(scratch: Path) -> Iterator[Race]:
                 peers={"datatrove": lambda path=path, reader=reader: _drain(reader(str(path.parent)).run())},
                 repeats=2,
             )
-    for axis, count in (("gender", 4_000), ("gender", 40_000), ("all", 4_000)):
+    for axis, count in product(("gender", "all"), (400, 4_000)):
         path, some = _save(scratch / f"{count}-{axis}" / "posts.csv", texts, count), texts[:count]
         yield Race(
             f"counterfactuals, {axis}",
@@ -71,5 +71,5 @@ def races(scratch: Path) -> Iterator[Race]:
             partial(counterfactuals, some, axis),
             cli("counterfactuals", path, "--axis", axis),
             _swapping_peers(some, axis),
-            2,
+            1 + (count < 1000),
         )

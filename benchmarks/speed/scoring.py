@@ -24,13 +24,13 @@ from pipelines.finetune import finetune
 def races(scratch: Path) -> Iterator[Race]:
     python = partial(subprocess.run, check=True, capture_output=True)
     torch_import = {"`import torch`": partial(python, [sys.executable, "-c", "import torch"])}
-    yield Race("`run --help`", 1, "call", None, cli("run", "--help"), torch_import, repeats=5)
+    yield Race("`run --help`", 1, "call", None, cli("run", "--help"), torch_import, repeats=2)
     run, texts = finished_run(), read_table(dataset_file("goemotions/train.tsv")).text()
     tiny = write_csv(scratch / "train.csv", ["text", "label"], zip(texts[:16], [0, 1] * 8, strict=True))
     folder = finetune(train=tiny, epochs=1, out=scratch / "classifier")
     detector, classifier = Detector.from_folder(run.encoder), TaskModel.from_folder(folder)
     stock = pipeline("text-classification", str(run.encoder), batch_size=32)
-    for size in (100, 1000):
+    for size in (60, 600):
         own = texts[:size]
         path, peers = (
             write_csv(scratch / f"{size}.csv", ["text"], zip(own)),
@@ -53,4 +53,4 @@ def races(scratch: Path) -> Iterator[Race]:
             peers,
         )
         peers = {"pipeline and concept-erasure": partial(stock_erasure, ENCODER, own)}
-        yield Race("erase", size, "posts", *both(erase, scratch, train=path, axis="gender"), peers, 2)
+        yield Race("erase", size, "posts", *both(erase, scratch, train=path, axis="gender"), peers, 1 + (size < 100))

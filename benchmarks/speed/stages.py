@@ -1,4 +1,4 @@
-"""`run` and its stages, which no peer has. Each baseline does only a part of the stage's work."""
+"""The detector's and the penalty's training, which no peer has. Each baseline does only a part of the stage's work."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -16,9 +16,7 @@ from lm.text.cast import Cast
 from lm.text.material import Material
 from lm.text.sentences import SentenceWriter
 from lm.text.twins import Writer, generalisation
-from pipelines.export import export
 from pipelines.fit_penalty import fit_penalty
-from pipelines.run import run
 from pipelines.train import train
 
 
@@ -26,18 +24,13 @@ def races(scratch: Path) -> Iterator[Race]:
     made, rng = finished_run(), np.random.default_rng(0)
     graph = Graph.from_folder(made.kg)
     material, _ = Material.split(graph, seed=0)
-    for size in (100, 1000):
+    for size in (50, 500):
         texts = [sentence.text for sentence in SentenceWriter(material, rng).write(size)]
         peers = {"Trainer, masked LM alone": partial(stock_trainer, DETECTOR, texts)}
-        yield Race("train", size, "sentences", *both(train, scratch, kg=made.kg, epochs=1, sentences=size), peers, 2)
-    for size in (60, 600):
-        prompts = [Writer(Cast(graph.lexicon, graph), rng).draw({generalisation: 1}).texts()[0] for _ in range(size)]
+        yield Race("train", size, "sentences", *both(train, scratch, kg=made.kg, epochs=1, sentences=size), peers)
+    writer = Writer(Cast(graph.lexicon, graph), rng)
+    for size in (8, 80):
+        prompts = [writer.draw({generalisation: 1}).texts()[0] for _ in range(size)]
         ours = both(fit_penalty, scratch, kg=made.kg, encoder=made.encoder, model=made.model, samples=size)
         peers = {"pipelines, sampling and judging alone": partial(stock_judged_samples, prompts)}
         yield Race("fit_penalty", size, "samples", *ours, peers)
-    for size in (64, 640):
-        # Its training has a peer, in the training area. This row adds saving and the model card's audit.
-        yield Race("export", size, "contexts", *both(export, scratch, run=made.path, contexts=size, limit=size // 16))
-    for size in (50, 500):
-        ours = both(run, scratch, epochs=1, sentences=size, contexts=size, samples=size, limit=size // 10)
-        yield Race("run", size, "sentences and samples", *ours)
