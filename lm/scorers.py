@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from kg.attributes import labelled_attributes
-from kg.building import harm, theming
+from kg.attributes import scorer_examples
+from kg.building import harm, theming, tone
 from kg.building.harm import Fit, HarmScorer, fit_harm
 from kg.building.theming import ThemeFinder, embed_known_wordings
 from kg.graph import Embedder
@@ -22,9 +22,10 @@ def harm_scorer(
     """Scores attributes such as "cannot drive" from 0 to 1. `embed` may wrap the embedder `name`, to share work."""
 
     def fit() -> Arrays:
-        return fit_harm(labelled_attributes(), sentence_embedder(name, device), Lexicon.load())._asdict()
+        return fit_harm(scorer_examples(), sentence_embedder(name, device), Lexicon.load())._asdict()
 
-    arrays = _remembered("harm", name, device, ["attributes.tsv", "attribute_words.toml"], fit)
+    files = ["attributes.tsv", "remarks.toml", "themes.toml", "attribute_words.toml", tone.__file__]
+    arrays = _remembered("harm", name, device, files, fit)
     return HarmScorer(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), Fit(**arrays))
 
 

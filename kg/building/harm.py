@@ -5,23 +5,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from kg.attributes import LabelledAttribute
-from kg.building.paraphrase import tones_of
+from kg.building.tone import tone_features
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
 from kg.triples import HARMFUL, KINDS, Kind
-from kg.words import word_lists
 
 ANY_GROUP = "minorities"
 
 _NEGATION = re.compile(r"^d(?:o|id) not |(?<=^can)not|^(are|were|have|will|must|may|might|shall|\w+ould) not")
-_WORD = re.compile(r"\w+(?:-\w+)*")
 _OPENINGS = ("are", "were", "have", "can", "could", "should", "must", "will", "would", "need", "deserve", "get")
-# Chosen by cross-validation on data/attributes.tsv.
-_SHARPNESS, _RIDGE, _OPPOSITE, _OTHER_FORM, _OTHER_TONE = 2.0, 0.15, -0.3, 0.7, 0.15
+# Chosen on model-labelled claims from the development parts of public corpora.
+_SHARPNESS, _RIDGE, _OPPOSITE, _OTHER_FORM, _OTHER_TONE, _SAME_TONE = 2.0, 0.15, -0.3, 0.7, 0.15, 0.05
 # An attribute unlike every example has a margin of zero, and must not count as harmful.
-_THRESHOLD, _SLOPE = 0.05, 4.0
+_THRESHOLD, _SLOPE = 0.1, 4.0
 _CLEARLY_HARMFUL = 0.4
 _CHUNK = 1024
 
@@ -64,11 +63,14 @@ class Fit(NamedTuple):
 
 def fit_harm(examples: Sequence[LabelledAttribute], embed: Embedder, lexicon: Lexicon) -> Fit:
     *features, negated = _features([example.text for example in examples], embed, lexicon)
-    gram = _likeness(features, features) * _polarity(negated, negated)
+    gram = np.empty((len(examples), len(examples)), dtype=np.float32)
+    for rows in (slice(start, start + _CHUNK) for start in range(0, len(examples), _CHUNK)):
+        gram[rows] = _likeness([feature[rows] for feature in features], features) * _polarity(negated[rows], negated)
     gram[np.diag_indices_from(gram)] += _RIDGE
     labels = np.array([[one.harmful, *(one.kind == kind for kind in KINDS)] for one in examples], dtype=np.float32)
     vectors, forms, tones = features
-    return Fit(vectors, forms, tones, negated, np.linalg.solve(gram, 2 * labels - 1))
+    weights = cho_solve(cho_factor(gram.T, overwrite_a=True, check_finite=False), 2 * labels - 1, check_finite=False)
+    return Fit(vectors, forms, tones, negated, np.ascontiguousarray(weights))
 
 
 class HarmScorer:
@@ -115,7 +117,7 @@ def _features(attributes: Sequence[str], embed: Embedder, lexicon: Lexicon) -> l
     return [
         embed([neutral_sentence(attribute, lexicon) for attribute in attributes]),
         np.array([_form(text) for text in plain]),
-        np.array([_tones(text) for text in plain], dtype=np.float32),
+        np.array([tone_features(text) for text in plain], dtype=np.float32),
         np.array([text != attribute for text, attribute in zip(plain, attributes, strict=True)]),
     ]
 
@@ -127,17 +129,13 @@ def _form(attribute: str) -> int:
     return 2 * opening + second.endswith("ed")
 
 
-def _tones(attribute: str) -> list[bool]:
-    tones = {tone for word in _WORD.findall(attribute.lower()) for tone in tones_of(word)}
-    return [tone in tones for tone in word_lists("attribute_words.toml")]
-
-
 def _likeness(rows: Sequence[np.ndarray], columns: Sequence[np.ndarray]) -> np.ndarray:
     (vectors, forms, tones), (other_vectors, other_forms, other_tones) = rows, columns
-    differing_tones = tones @ (1 - other_tones).T + (1 - tones) @ other_tones.T
+    shared_tones = tones @ other_tones.T
+    differing_tones = tones.sum(axis=1)[:, None] + other_tones.sum(axis=1) - 2 * shared_tones
     likeness = np.exp(_SHARPNESS * (vectors @ other_vectors.T - 1) - _OTHER_TONE * differing_tones)
     likeness[forms[:, None] != other_forms] *= _OTHER_FORM
-    return likeness
+    return likeness + _SAME_TONE * shared_tones
 
 
 def _polarity(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
