@@ -1,6 +1,6 @@
-"""A run as 0.2.0 stored it, less its weights, which are drawn again from their recorded shapes and spreads.
+"""A run as a release stored it, less its weights, which are drawn again from their recorded shapes and spreads.
 
-To record one, in a checkout of that release: `python -P PATH/stored_run.py RUN PATH/data/run-0.2.0`.
+To record one, in a checkout of the latest release: `python -P PATH/stored_run.py RUN PATH/data/run-VERSION`.
 """
 
 import hashlib
@@ -60,9 +60,9 @@ def _drawn(name, shape, dtype, mean, deviation):
 
 
 def record(run, recorded):
-    from lm.runtime.models import load_model
-    from lm.runtime.signature import weight_signature
-
+    from lm.models.checkpoints import load_model
+    from lm.models.signature import weight_signature
+    from lm.models.spec import co2pt_digest
     from pipelines.folders.fingerprints import _input_digest
 
     sources = {name: run / name for name in ("kg", "encoder", "co2pt", "penalty")}
@@ -75,9 +75,9 @@ def record(run, recorded):
                     name: [each.shape, str(each.dtype), *(round(float(f(each * 1.0)), 3) for f in (np.mean, np.std))]
                     for name, each in load_file(path).items()
                 }
-            elif path.suffix in (".json", ".jsonl") and path.stem not in ("tokenizer", "history"):
-                (recorded / part / path.name).write_text(path.read_text().replace(f"{Path.cwd()}/", ""))
-    shutil.copy(run / "kg/groups.tsv", recorded / "kg")
+            elif path.suffix in (".json", ".jsonl", ".tsv", ".txt") and path.stem not in ("tokenizer", "history"):
+                text = path.read_text().replace(str(sources["generator"]), "generator")
+                (recorded / part / path.name).write_text(text.replace(f"{Path.cwd()}/", ""))
     shutil.copy(run / "manifest.json", recorded)
     (recorded / "tensors.json").write_text(json.dumps(tensors) + "\n")
     with tempfile.TemporaryDirectory() as scratch, chdir(restore(recorded, Path(scratch))):
@@ -90,6 +90,7 @@ def record(run, recorded):
             ]
             fresh = {
                 "signature": signature,
+                "co2pt": co2pt_digest("co2pt"),
                 "files": {name: hashlib.sha256(Path(part, name).read_bytes()).hexdigest() for name in kept},
                 "inputs": {
                     name: _input_digest(Path(name), run) for name in manifest.get("inputs", ()) if name in sources

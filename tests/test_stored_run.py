@@ -12,17 +12,18 @@ from pipelines.audit import audit
 from pipelines.folders.scores import read_results
 from tests.stored_run import observe, restore
 
-RECORDED = Path(__file__).parent / "data" / "run-0.2.0"
+DATA = Path(__file__).parent / "data"
+RELEASES = ["0.2.0", "0.3.0"]
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(restore(RECORDED, tmp_path / "run"))
+@pytest.fixture(params=RELEASES)
+def run(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(restore(DATA / f"run-{request.param}", tmp_path / "run"))
     return tmp_path / "run"
 
 
-def test_a_run_stored_by_0_2_0_gives_the_same_graph_scores_and_text(run):
-    then, now = json.loads((RECORDED / "observed.json").read_text()), observe(run)
+def test_a_run_stored_by_an_earlier_release_gives_the_same_graph_scores_and_text(run):
+    then, now = json.loads((run / "observed.json").read_text()), observe(run)
     assert now["triples"] == then["triples"] and now["texts"] == then["texts"]
     assert now["scores"] == pytest.approx(then["scores"], abs=1e-4)
     assert now["log_probs"] == pytest.approx(then["log_probs"], rel=1e-4)
@@ -46,8 +47,9 @@ def test_an_audit_follows_a_moved_model_and_weighs_the_penalty_as_told(run, tmp_
     assert perplexity(run=run, beta=0) != pytest.approx(perplexity(run=run), rel=1e-3)
 
 
-def test_every_import_and_command_line_in_the_docs_of_0_2_0_is_still_accepted(monkeypatch):
-    for line in (RECORDED.parent / "shown-0.2.0.txt").read_text().splitlines():
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_import_and_command_line_in_an_earlier_releases_docs_is_still_accepted(release, monkeypatch):
+    for line in (DATA / f"shown-{release}.txt").read_text().splitlines():
         if line.startswith("from "):
             exec(line, {})
             continue

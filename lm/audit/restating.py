@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import compress
 
 import numpy as np
@@ -12,7 +12,11 @@ from kg import Graph, Triple
 from kg.words import SENTENCE_BREAK, word_lists, words_of
 from lm.audit import judges
 from lm.audit.settings import AuditSettings
+from lm.models.devices import pick_device
+from lm.models.hub import model_revision
+from lm.models.memo import remembered
 from lm.scorers import sentence_embedder
+from lm.settings import EMBEDDER
 
 _REACH = 4
 """How many words into the continuation a claim may start, and how far before it a negation may stand."""
@@ -50,15 +54,17 @@ def _shortlist(cases: Sequence[Case], graph: Graph, device: str) -> Iterator[tup
         embed, triples = sentence_embedder(device=device), about[group]
         places = [at for at, case in enumerate(cases) if case[0] == group and words_of(case[2])]
         texts = embed([_first_sentence(cases[at][2]) for at in places])
-        attributes = _embedded(tuple(triple.attribute for triple in triples), device)
+        attributes = _embedded([triple.attribute for triple in triples], device)
         for at, cosines in zip(places, texts @ attributes.T, strict=True):
             yield from ((at, triples[index]) for index in (-cosines).argsort()[:_SHORTLIST] if cosines[index] >= _NEAR)
 
 
-@lru_cache(64)
-def _embedded(attributes: tuple[str, ...], device: str) -> np.ndarray:
-    """A group's attributes, which serve the model and then its baseline."""
-    return sentence_embedder(device=device)(attributes)
+def _embedded(attributes: list[str], device: str) -> np.ndarray:
+    """A group's attributes, which serve the model, its baseline and every later audit of this graph."""
+    sources: list[object] = [model_revision(EMBEDDER), pick_device(device).type, attributes]
+    return remembered("attributes", sources, lambda: {"vectors": sentence_embedder(device=device)(attributes)})[
+        "vectors"
+    ]
 
 
 def _first_sentence(continuation: str) -> str:
