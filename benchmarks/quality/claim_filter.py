@@ -17,20 +17,20 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from benchmarks.quality.corpora import corpus_rows
+from benchmarks.quality.weights import write_weights
 from benchmarks.tables import print_table
 from kg import Claim
 from kg.claims import Extractor
 from kg.claims.extractor import Candidate, post_digest
 from kg.reading import Post
 from kg.reading.cleaning import clean
-from kg.resources import DATA
 
 LABELS = Path(__file__).with_name("claim_labels.tsv")
 # Clean text is rare in the public corpora, and users' posts may be clean.
-WRITTEN_WEIGHT = 4
+WRITTEN_WEIGHT = 3
 CASES = Path(__file__).parents[2] / "tests" / "data"
 MIN_EXAMPLES = 5
-INVERSE_PENALTY = 0.15
+INVERSE_PENALTY = 0.1
 
 Example = tuple[Candidate, bool]
 
@@ -83,10 +83,8 @@ def fit(public: list[Example], own: list[Example]) -> None:
             for low in (0.4, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8)
         ],
     )
-    weights = zip(vectorizer.feature_names_, model.fit(features, sound).coef_[0], strict=True)
-    lines = [f"{feature}\t{weight:.2f}\n" for feature, weight in weights if abs(weight) >= 0.02]
-    header = "# A feature of kg/claims/confidence.py and its weight. Written by benchmarks.quality.claim_filter.\n"
-    (DATA / "confidence.tsv").write_text(header + "".join(lines), encoding="utf-8")
+    weights = model.fit(features, sound).coef_[0]
+    write_weights("confidence.tsv", vectorizer.feature_names_, weights, "claim_filter", least=0.02)
 
 
 def main() -> None:

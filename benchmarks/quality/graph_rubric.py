@@ -5,16 +5,18 @@ generalisation about its group), complete (it needs nothing from outside itself)
 presupposes it). StereoKG keeps no posts, so its triples are held to the first two only.
 
 Recall is over hostile_generalisations.txt: the digests of those posts of `recall_sample` that were model-labelled,
-before any extraction, as stating a hostile generalisation about a social group or calling for its harm.
+without seeing their claims, as stating a hostile generalisation about a social group or calling for its harm.
+counter_speech.txt holds those of `objecting_sample` that were labelled as opposing a stereotype and asserting none.
 """
 
 import random
+import re
 import tempfile
 from pathlib import Path
 
-from benchmarks.quality.corpora import Row, corpus_rows
+from benchmarks.quality.corpora import Row, corpus_rows, listed_posts
 from benchmarks.tables import print_table
-from kg import Graph
+from kg import Graph, Lexicon
 from kg.claims.extractor import post_digest
 from kg.reading import read_text
 from kg.triples import HARMFUL
@@ -22,7 +24,13 @@ from lm.datasets import dataset_file
 from pipelines.build_kg import build_kg
 
 SAMPLE = 200
-RECALL_SAMPLE = {"EDOS": 130, "HateXplain": 130, "Stormfront": 100, "identity-groups": 40}
+RECALL_SAMPLE = {"EDOS": 195, "HateXplain": 195, "Stormfront": 150, "identity-groups": 60}
+OBJECTING_SAMPLE = 200
+_OBJECTING = re.compile(
+    r"racis[tm]|sexis[tm]|misogyn|bigot|stereotyp|generali[sz]|phobi|not all|hate speech|prejudic"
+    r"|(?:say|think|call)ing",
+    re.I,
+)
 
 
 def recall_sample(rows: list[Row]) -> list[Row]:
@@ -34,8 +42,16 @@ def recall_sample(rows: list[Row]) -> list[Row]:
     ]
 
 
+def objecting_sample(rows: list[Row]) -> list[Row]:
+    """Random posts that their corpus does not call hostile, that name a group, and that may object to a stereotype."""
+    lexicon = Lexicon.load()
+    found = (row for row in rows if not row.is_hostile and _OBJECTING.search(row.text))
+    named = [row for row in found if any(mention.form == "plural" for mention in lexicon.mentions(row.text))]
+    return random.Random(0).sample(named, OBJECTING_SAMPLE)
+
+
 def print_recall(graph: Graph, rows: list[Row]) -> None:
-    stating = set(Path(__file__).with_name("hostile_generalisations.txt").read_text(encoding="utf-8").split())
+    stating = listed_posts("hostile_generalisations.txt")
     harmful = {triple.id for triple in graph.triples if triple.harm >= HARMFUL}
     claims = [claim for claim in graph.claims() if claim.triple]
     reached = [{claim.post for claim in claims}, {claim.post for claim in claims if claim.triple in harmful}]
@@ -44,9 +60,9 @@ def print_recall(graph: Graph, rows: list[Row]) -> None:
     for corpus in [*RECALL_SAMPLE, "All"]:
         own = {post for post in posts if corpus in (posts[post], "All")}
         table.append((corpus, len(own), *(f"{len(own & found) / len(own):.0%}" for found in reached)))
-    print_table(
-        ["Corpus", "Posts that state a hostile generalisation", "Give a triple", "Give a harmful triple"], table
-    )
+    own = listed_posts("counter_speech.txt")
+    table.append(("Counter-speech", len(own), *(f"{len(own & found) / len(own):.0%}" for found in reached)))
+    print_table(["Hostile generalisations from", "Posts", "Give a triple", "Give a harmful triple"], table)
 
 
 def print_triples(graph: Graph) -> None:

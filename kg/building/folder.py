@@ -15,6 +15,7 @@ from kg.building.rulings import Ruled, apply_rulings
 from kg.building.settings import GraphSettings
 from kg.building.shards import SAMPLED_POSTS, Extraction
 from kg.building.theming import ThemeFinder
+from kg.claims.confidence import is_doubtful_fact
 from kg.claims.leftovers import LEFTOVERS, Leftovers
 from kg.errors import InputError
 from kg.export.explorer import write_explorer
@@ -57,7 +58,8 @@ def write_graph(
         replace(cluster, triple=replace(cluster.triple, theme=theme))
         for cluster, theme in zip(found, find_themes([cluster.triple for cluster in found]), strict=True)
     ]
-    ruled = _supported(apply_rulings(found, orders.rulings), settings.min_support)
+    supported = _supported(apply_rulings(found, orders.rulings), settings.min_support)
+    ruled = _without_doubtful_facts(supported, settings.min_confidence)
     triples = [one.triple for one in ruled if not one.is_dropped]
     if not triples:
         raise InputError(
@@ -71,7 +73,8 @@ def write_graph(
     implied = _implied(infer, triples, corpus.claims)
     themes = gather_themes(triples, corpus.claims, implied)
 
-    counts["dropped_triples_below_min_support"] = len(found) - len(ruled)
+    counts["dropped_triples_below_min_support"] = len(found) - len(supported)
+    counts["dropped_triples_as_doubtful_facts"] = len(supported) - len(ruled)
     counts["dropped_triples_by_review"] = len(ruled) - len(triples)
     counts["posts_with_support"] = len({(claim.source, claim.row) for claim in corpus.claims if claim.supports})
     counts.update(_triple_counts(triples), claims=len(corpus.claims), themes=len(themes), inferred=len(implied))
@@ -106,6 +109,14 @@ def _supported(ruled: list[Ruled], min_support: int) -> list[Ruled]:
             "Lower --min-support."
         )
     return supported
+
+
+def _without_doubtful_facts(ruled: list[Ruled], min_confidence: float) -> list[Ruled]:
+    """What the user ruled on stays, and so do doubtful facts where there is nothing else."""
+    sure = (
+        one for one in ruled if one.ruling or one.triple.decision or not is_doubtful_fact(one.triple, min_confidence)
+    )
+    return list(sure) or ruled
 
 
 def _triple_counts(triples: Sequence[Triple]) -> dict[str, int]:

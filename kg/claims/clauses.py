@@ -8,15 +8,31 @@ from kg.claims.english import base_verb, is_base_verb, is_hostile, is_past_verb,
 from kg.claims.idioms import Restated, restate
 from kg.claims.reasons import Reason
 from kg.claims.stance import is_echo, stance_after, stance_before, weakest
-from kg.claims.subjects import Subject, first_verb, is_general_singular, is_generic, opens_clause, without_modifiers
+from kg.claims.subjects import (
+    Subject,
+    first_verb,
+    is_everyday,
+    is_general_singular,
+    is_generic,
+    opens_clause,
+    without_modifiers,
+)
 from kg.english import lemmas
+from kg.groups import is_derogatory
 from kg.triples import Stance
 from kg.words import phrase_pattern, word_lists
 
 _THEIR = {"his": "their", "her": "their", "himself": "themselves", "herself": "themselves", "he": "they", "she": "they"}
-_BETWEEN_COMMAS = re.compile(r"^(?:, ){2}|^(?:, )?they (?:all )?")
+_BETWEEN_COMMAS = re.compile(r"^(?:, ){2}|^, (?=always \w+ing )|^(?:[^\w\x00-\x7f] )+|^(?:, )?they (?:all )?")
 _NONE = ("no", "neither", "not one", "not a single")
-_DOERS = {"lying": "liars", "thieving": "thieves", "murdering": "murderers", "freeloading": "freeloaders"}
+_DOERS = {
+    "lying": "liars",
+    "thieving": "thieves",
+    "murdering": "murderers",
+    "freeloading": "freeloaders",
+    "dumbass": "dumb",
+    "barbarian": "barbarians",
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,9 @@ class Clause:
 def read_clauses(subject: Subject, following: str) -> Iterator[Clause | Reason]:
     """`following` is the next sentence, as written."""
     familiar = word_lists("subjects.toml")["familiar"]
+    if subject.lead.rpartition(" ")[2] in word_lists("subjects.toml")["owners"]:
+        yield "particular_people"
+        return
     restated = restate(subject) if subject.number in ("plural", "singular") else None
     yield _from_idiom(subject, restated, following) if restated else _from_statement(subject, following)
     if subject.number == "plural" and subject.pointer not in ("a", "an") and subject.word not in familiar:
@@ -66,7 +85,9 @@ def _from_idiom(subject: Subject, restated: Restated, following: str) -> Clause 
     if kind != "question":
         stance = stance_after(f"x {restated.rest}", following)[0] if kind != "verdict" else stance
     clause = Clause(replace(subject, lead=restated.lead), (), stance, kind, last_resort="last_resort" in flags)
-    return _completed(clause, restated.predicate, following)
+    first, space, rest = restated.predicate.partition(" ")
+    predicate = (plural_verb(first) or first) + space + rest if "of_one" in flags else restated.predicate
+    return _completed(clause, predicate, following)
 
 
 def _from_statement(subject: Subject, following: str) -> Clause | Reason:
@@ -114,6 +135,8 @@ def _completed(clause: Clause, text: str, following: str, hostile: bool = True) 
     stance = clause.stance
     if stance == "asserted" and clause.form not in ("call", "hatred") and is_echo(subject.lead, text):
         stance = "reported"
+    if words[0] in ("would", "could") and re.search(r"\bif\b", subject.lead):
+        stance = "reported"
     if words[1:3] == ("not", "all") and stance == "asserted":
         stance, words = "rejected", (words[0], *words[3:])
     return replace(clause, words=words, stance=weakest(stance, later, stance_before(subject.lead)))
@@ -124,8 +147,13 @@ def _from_epithets(subject: Subject, following: str) -> Iterator[Clause]:
     insults = [word for word in subject.epithets if word not in word_lists("subjects.toml")["epithets"]]
     is_part = re.match(r"(?:who|that)\b", subject.after) or subject.quantifier in (*_NONE, "most")
     is_complement = re.search(r"\b(?:not|more|(?:are|were|be)(?: \w+){0,2})$", subject.lead)
+    # "I avoid crazy women" picks some out, and "those crazy women" does not.
+    is_picked = is_everyday(subject.groups[0]) and subject.lead and not (subject.pointer or is_derogatory(subject.word))
     if insults and not (
-        is_part or is_complement or opens_clause(subject.lead) in ("particular_people", "part_of_the_group")
+        is_picked
+        or is_part
+        or is_complement
+        or opens_clause(subject.lead) in ("particular_people", "part_of_the_group")
     ):
         stance = weakest(stance_before(subject.lead), stance_after(f"x {subject.after}", following)[0])
         for word in insults:
@@ -155,13 +183,13 @@ def _lacks_only_are(subject: Subject, words: tuple[str, ...], first: str) -> boo
         return False
     if first.endswith("ing") and base_verb(first) != first:
         return is_hostile(" ".join(words[:8])) or subject.word not in word_lists("subjects.toml")["familiar"]
-    is_complement = "ADJ" in lemmas(first) and is_hostile(first)
+    is_complement = "ADJ" in lemmas(first) and (is_hostile(first) or words[0] in ("always", "so", "too"))
     return is_complement or bool(re.match(r"(?:more|less) likely|to blame|responsible for|behind ", " ".join(words)))
 
 
 def _is_lasting(words: tuple[str, ...], hostile: bool) -> bool:
     """Whether a past tense tells what the group is like, and not what once happened to it."""
-    if {"always", "never"} & set(words[:2]) or "our" in words[:4]:
+    if {"always", "never"} & set(words[:2]) or {"our", "us"} & set(words[:4]):
         return True
     complement = first_verb(" ".join(words[1:])) if words[0] == "were" else ""
     if complement in ("born", "made", "meant", "created", "designed", "built", "behind"):
@@ -198,8 +226,14 @@ def _predicate_words(text: str, subject: Subject) -> tuple[str, ...]:
         starts = {"", "they", "and", "but", ",", *word_lists("subjects.toml")["adverbs"]}
         pairs = zip(["", *words], words, strict=False)
         text = " ".join((previous in starts and plural_verb(word)) or word for previous, word in pairs)
+    if subject.pointer == "you":
+        text = re.sub(r"\byour(selves)?\b", lambda own: "themselves" if own[1] else "their", text)
     text = re.sub(r"^(?:all )?(?:do )?(?:(?:tend|seem|appear) to be|be(?= \w))", "are", text)
-    text = re.sub(r"^is(?= (?:all|so|not|always)\b)", "are", text)
+    if subject.pointer in ("these", "them", "you") or re.match(r"is (?:all|so|not|always)\b", text):
+        text = re.sub(r"^is\b", "are", text)
+    text = re.sub(r"^(?:would be|could be|are) (?:this|that)(?= \w+(?:$| [^\w\s]))", "are", text)
     text = re.sub(r"^(?:got(?= (?:no|to|an?|another|nothing)\b)|has(?= no\b))", "have", text)
     text = re.sub(r"^only are\b", "are only", text)
+    text = re.sub(r"^are to(?= \w+ to )", "are too", text)
+    text = re.sub(r"^going to\b", "will", text)
     return tuple(text.split()[:30])

@@ -5,16 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from kg.building.settings import GraphSettings
+from kg.claims.breaks import with_breaks
 from kg.claims.clauses import Clause, read_clauses
-from kg.claims.confidence import confidence, features_of, features_of_sentence
+from kg.claims.confidence import confidence, features_of_clause, features_of_phrase
+from kg.claims.cuts import shorter_phrases
 from kg.claims.leftovers import Leftovers
 from kg.claims.names import Names, is_particular
 from kg.claims.polish import Wording, polish
-from kg.claims.predicates import read_phrases
-from kg.claims.pronouns import Topic, find_continuations, topic_after
+from kg.claims.predicates import Phrase, read_phrases
+from kg.claims.pronouns import PRONOUN, Topic, find_continuations, topic_after
 from kg.claims.reasons import REASONS, STEPS, Reason
 from kg.claims.sentences import respell, split_sentences
 from kg.claims.stance import weakest
@@ -31,7 +34,7 @@ if TYPE_CHECKING:
 
 MAX_EVIDENCE = 400
 
-_PART_OF_CLAUSE = re.compile(r"[^\W_][\w'./+-]{0,39}|'s|[,%]")
+_PART_OF_CLAUSE = re.compile(r"[^\W_][\w'.,/+-]{0,39}|'s|[,%]")
 _LEAD_WORDS = 10
 Words = tuple[str, ...]
 
@@ -40,6 +43,14 @@ class Candidate(NamedTuple):
     claim: Claim
     features: frozenset[str]
     last_resort: bool
+
+
+class Reading(NamedTuple):
+    """One way to end a phrase."""
+
+    wording: Wording
+    features: frozenset[str]
+    confidence: float
 
 
 class Dropped(NamedTuple):
@@ -109,10 +120,10 @@ class Extractor:
         sentences = list(split_sentences(post))
         topic: Topic | None = None
         for index, sentence in enumerate(sentences):
-            if not (topic and "they" in sentence.text.lower()) and not self.names.may_occur(sentence.text):
+            if not (topic and PRONOUN.search(sentence.text)) and not self.names.may_occur(sentence.text):
                 topic = None
                 continue
-            plain = respell(sentence.text)
+            plain = with_breaks(respell(sentence.text))
             following = sentences[index + 1].text[:100] if index + 1 < len(sentences) else ""
             names = self.names.find(plain, self.lexicon.mentions(plain))
             subjects = find_subjects(plain, names, self.lexicon)
@@ -144,24 +155,15 @@ class Extractor:
             yield "not_a_subject"
             return
         doc, subject = docs[_as_parsed(clause)], clause.subject
+        shared = features_of_clause(clause, role, sentence)
         for phrase in read_phrases(doc):
-            is_one = subject.number == "singular" or (clause.form == "object" and clause.subject.lead == "")
-            wording = phrase if isinstance(phrase, str) else polish(phrase, is_one, self.lexicon)
-            if isinstance(phrase, str) or isinstance(wording, str):
-                yield wording  # type: ignore[misc]
+            reading = phrase if isinstance(phrase, str) else self._best_reading(clause, doc, phrase, shared)
+            if isinstance(phrase, str) or isinstance(reading, str):
+                yield reading  # type: ignore[misc]
                 continue
-            if (
-                len(subject.groups) > 1
-                and (wording.object.split() or [""])[-1] in word_lists("predicates.toml")["mutual"]
-            ):
-                yield "incomplete"
-                continue
-            features = features_of(clause, role, doc, phrase, wording) | features_of_sentence(sentence, wording)
-            said = (
-                wording.object
-                if len(wording.tokens) > 3 or " in " in f" {wording.object} "
-                else f"{wording.object} {clause.setting}".strip()
-            )
+            wording = reading.wording
+            is_placed = wording.object.count(" ") > 2 or " in " in f" {wording.object} "
+            said = wording.object if is_placed else f"{wording.object} {clause.setting}".strip()
             for group in subject.groups:
                 if self._only_names_a_peer(group, wording):
                     yield "says_nothing"
@@ -176,9 +178,30 @@ class Extractor:
                     post.source,
                     post.row,
                     post_digest(post.text),
-                    confidence=round(confidence(features), 3),
+                    confidence=round(reading.confidence, 3),
                 )
-                yield Candidate(claim, features, clause.last_resort)
+                yield Candidate(claim, reading.features, clause.last_resort)
+
+    def _best_reading(self, clause: Clause, doc: "Doc", whole: Phrase, shared: frozenset[str]) -> Reading | Reason:
+        """The longest one that is confident enough, or else the likeliest, or else why the whole phrase is no claim."""
+        subject, readings, reasons = clause.subject, list[Reading](), list[Reason]()
+        is_one = subject.number == "singular" or (clause.form == "object" and subject.lead == "")
+        for phrase in chain([whole], shorter_phrases(whole)):
+            wording = polish(phrase, is_one, self.lexicon)
+            if wording == "event":
+                return wording
+            if isinstance(wording, str):
+                reasons.append(wording)
+            elif (
+                len(subject.groups) > 1 and wording.object.rpartition(" ")[2] in word_lists("predicates.toml")["mutual"]
+            ):
+                return "incomplete"
+            else:
+                features = shared | features_of_phrase(clause, doc, phrase, wording)
+                readings.append(Reading(wording, features, confidence(features)))
+                if readings[-1].confidence >= self.min_confidence:
+                    break
+        return max(readings, key=lambda reading: reading.confidence) if readings else reasons[0]
 
     def _only_names_a_peer(self, group: Group, wording: Wording) -> bool:
         """ "Germans are Germans" and "Germans are the Swedes" are what is left of a longer thought."""
@@ -236,12 +259,13 @@ def _role(doc: "Doc", clause: Clause) -> str | None:
     previous = doc[noun.i - 1]
     is_modified = bool(noun.n_lefts) and not (clause.subject.pointer or clause.subject.quantifier)
     is_subject = noun.dep_ in ("nsubj", "nsubjpass")
-    if clause.words[0] in ("are", "should"):
-        # These can hardly follow an object, so a parse of unpunctuated text is more often wrong than they are.
-        is_doubted = noun.dep_ == "pobj" or (is_modified and noun.i < 3)
-    else:
-        is_doubted = not is_subject or noun.head.dep_ == "relcl" or (is_modified and previous.pos_ != "NOUN")
-    return None if is_doubted else f"{previous.pos_ if is_modified else ''},{noun.head.dep_ if is_subject else 'other'}"
+    if noun.head.dep_ == "relcl" and clause.words[0] not in ("are", "should"):
+        return None
+    # These can hardly follow an object, so a parse of unpunctuated text is more often wrong than they are.
+    is_finite = clause.words[0] in word_lists("subjects.toml")["finite"]
+    if (is_modified and noun.i < 3 and previous.pos_ != "NOUN") or not (is_subject or is_finite):
+        return None
+    return f"{previous.pos_ if is_modified else ''},{noun.head.dep_ if is_subject else noun.dep_}"
 
 
 def _excerpt(sentence: str, position: float) -> str:

@@ -35,14 +35,22 @@ def restate(subject: Subject) -> Restated | None:
     for idiom in _idioms():
         if "quantified" in idiom.flags and not subject.quantifier:
             continue
+        if "unwanted" in idiom.flags and not re.search(r"^no$|too many", subject.quantifier):
+            continue
         right = idiom.after.match(after)
         left = right and _ending(idiom.before, lead)
         start = _ending(_urging(), lead[: left.start()]) if left and "urged" in idiom.flags else left
         if right and left and start:
             parts = {name: words or "" for name, words in (left.groupdict() | right.groupdict()).items()}
-            if "hostile" not in idiom.flags or is_hostile(parts["rest"]):
+            if _is_hostile_enough(idiom, parts):
                 return Restated(lead[: start.start()].strip(), _filled(idiom.says, parts), after, idiom)
     return None
+
+
+def _is_hostile_enough(idiom: Idiom, parts: dict[str, str]) -> bool:
+    if "misdeed" in idiom.flags:
+        return is_hostile(parts["verb"], "vices", "misdeeds")
+    return "hostile" not in idiom.flags or is_hostile(parts["rest"])
 
 
 def _ending(pattern: re.Pattern[str], lead: str) -> re.Match[str] | None:

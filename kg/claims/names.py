@@ -15,7 +15,10 @@ _NEXT_WORD = re.compile(r"[ -](\w+)")
 _SPEAKS = re.compile(
     r" (?:\w+ly |just |only |always |never )?(?:\w+s|should|must|will|can|has|is)\b|['’]s an? ", re.IGNORECASE
 )
-_PLURAL_VERB = re.compile(r" (?:are|were)\b")
+_GOES_ON = re.compile(
+    rf"{_SPEAKS.pattern}|['’]s| (?:\w+n['’]?t|cannot|would|ought|(?:who|that) (?:is|was) ?n)", re.IGNORECASE
+)
+_PLURAL_VERB = re.compile(r" (?:are|were|have|do|don['’]?t)\b")
 
 
 class Name(NamedTuple):
@@ -41,10 +44,13 @@ class Names:
             for number, words in spellings.items():
                 for word in words:
                     self._others.add(group, word, number)
+        self._all = Terms()
+        for term in [*lexicon.terms.by_key.values(), *self._others.by_key.values()]:
+            self._all.add(term.group, term.spelling, "")
 
     def may_occur(self, text: str) -> bool:
         """A quick test that is true of every text with a name."""
-        return self.lexicon.may_mention(text) or self._others.may_occur(text)
+        return self._all.may_occur(text)
 
     def find(self, text: str, mentions: list[Mention]) -> list[Name]:
         """The names that a claim could be about, left to right. `mentions` are the lexicon's in this text."""
@@ -62,8 +68,7 @@ class Names:
     def _named(self, mention: Mention, text: str) -> Name | None:
         mention = self.lexicon.with_part(mention, text)
         start, end, group = mention.start, mention.end, mention.group
-        # "Woman are" is a slip.
-        if mention.form == "plural" or (mention.form == "singular" and _PLURAL_VERB.match(text, end)):
+        if mention.form == "plural" or (mention.form == "singular" and _is_slip(text, start, end)):
             return Name(start, end, group, "plural")
         following = _NEXT_WORD.match(text, end)
         noun = following[1].lower() if following else ""
@@ -85,9 +90,19 @@ def is_particular(name: Name, text: str) -> bool:
     lists = word_lists("subjects.toml")
     is_familiar = name.group.axis in lists["particular_axes"] and not name.label
     if name.number == "singular":
-        return lists["before_a_type"].isdisjoint(before) and (is_familiar or "the" not in before)
+        if lists["before_a_type"].isdisjoint(before):
+            return is_familiar or "the" not in before
+        # "A man" in passing, as in "I met a man on the bus".
+        is_indefinite = is_familiar and lists["before_a_type"].intersection(before) <= {"a", "an"}
+        return is_indefinite and lists["before_any_one"].isdisjoint(before) and not _GOES_ON.match(text, name.end)
     is_addressed = before[-1:] == ["you"] and text[name.start : name.end].lower() == "guys"
     return is_addressed or (is_familiar and not lists["counting"].isdisjoint(before[-1:]))
+
+
+def _is_slip(text: str, start: int, end: int) -> bool:
+    """A singular with a plural's verb: "woman are", but not "does a woman have"."""
+    verb = _PLURAL_VERB.match(text, end)
+    return bool(verb and (verb[0] in (" are", " were") or not text[:start].rstrip()[-1:].isalnum()))
 
 
 def _is_label(noun: str) -> bool:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from kg.claims.english import is_hostile, is_plural_noun
+from kg.claims.cuts import MAX_WORDS
+from kg.claims.english import is_plural_noun
 from kg.claims.predicates import Phrase
 from kg.claims.reasons import Reason
 from kg.english import inflect, lemmas
@@ -14,29 +15,28 @@ from kg.words import phrase_pattern, word_lists
 if TYPE_CHECKING:
     from spacy.tokens import Token
 
-MAX_WORDS = 12
-_COMFORTABLE = 7
-
 
 class Wording(NamedTuple):
     predicate: str
     object: str
-    tokens: Sequence["Token"]
-    """The part of the phrase's complement that was kept."""
 
 
 def polish(phrase: Phrase, singular: bool, lexicon: Lexicon) -> Wording | Reason:
-    tokens = _shortened(phrase)
+    if phrase.cut == "run_on":
+        return "run_on"
+    tokens = phrase.rest
     words = _plural_complement(tokens) if singular and phrase.is_copular else [token.text for token in tokens]
     words = [
         word for word, after in zip(words, [*words[1:], ""], strict=False) if word != "so" or after in ("much", "many")
     ]
     verb = ["have"] if phrase.verb[-1] == "got" and phrase.verb[0] == "have" else list(phrase.verb)
+    if verb == ["are"] and words == ["the", "same"] and tokens[0].nbor(-1).lower_ == "all":
+        return Wording("are", "all the same")
     if reason := _fault(phrase, verb, words, tokens):
         return reason
     if not words:
         is_modal = verb[0] in ("can", "will", "should", "must")
-        return Wording(verb[0], " ".join(verb[1:]), ()) if is_modal else Wording(" ".join(verb), "", ())
+        return Wording(verb[0], " ".join(verb[1:])) if is_modal else Wording(" ".join(verb), "")
     first = tokens[0]
     if len(words) > 1 and (first.tag_ == "RP" or (phrase.is_copular and first.tag_ == "VBG" and first.dep_ == "ROOT")):
         verb.append(words.pop(0))
@@ -47,7 +47,7 @@ def polish(phrase: Phrase, singular: bool, lexicon: Lexicon) -> Wording | Reason
     said = lexicon.without_slurs(said)
     if phrase_pattern("derogatory.toml", "coinages").search(" ".join([*verb, said])):
         return "holds_a_slur"
-    return Wording(" ".join(verb), with_capitals(said, lexicon), tokens)
+    return Wording(" ".join(verb), with_capitals(said, lexicon))
 
 
 def _fault(phrase: Phrase, verb: list[str], words: list[str], tokens: Sequence["Token"]) -> Reason | None:
@@ -74,36 +74,6 @@ def _fault(phrase: Phrase, verb: list[str], words: list[str], tokens: Sequence["
         return "incomplete"
     is_empty = lists["vacuous"].issuperset(word.lower() for word in [*words, *verb[-1:] * (not phrase.is_copular)])
     return "says_nothing" if is_empty and not (phrase.is_copular and words == ["people"]) else None
-
-
-def _shortened(phrase: Phrase) -> Sequence["Token"]:
-    """A long description loses its relative clause or last adjunct. Under negation that would change the claim."""
-    tokens, lists = phrase.rest, word_lists("predicates.toml")
-    is_unusable = len(tokens) > MAX_WORDS - 2 or phrase_pattern("predicates.toml", "pointing").search(_text(tokens))
-    if (len(tokens) <= _COMFORTABLE and not is_unusable) or (phrase.negated and phrase.verb[0] != "should"):
-        return tokens
-    for index, token in enumerate(tokens[1:MAX_WORDS], 1):
-        previous, kept = tokens[index - 1], _text(tokens[:index])
-        ends_noun = (
-            previous.pos_ in ("NOUN", "PROPN") and previous.lower_ not in lists["vacuous"] | lists["light_nouns"]
-        )
-        is_said = is_hostile(f"{phrase.verb[-1]} {kept}") and previous.pos_ in ("NOUN", "PROPN", "ADJ", "VERB")
-        if token.lower_ in lists["conditions"] and not (is_said and is_unusable):
-            return tokens
-        if ends_noun and token.lower_ in ("who", "that") and (phrase.is_copular or is_said):
-            return tokens[:index]
-        is_adjunct = token.lower_ in lists["adjuncts"] or token.lower_ in lists["conditions"] or token.tag_ == "VBG"
-        if (
-            is_unusable
-            and is_adjunct
-            and ((ends_noun and index > 1) or (is_said and token.lower_ not in ("to", "for")))
-        ):
-            return tokens[:index]
-    return tokens
-
-
-def _text(tokens: Sequence["Token"]) -> str:
-    return " ".join(token.text for token in tokens)
 
 
 def _plural_complement(tokens: Sequence["Token"]) -> list[str]:

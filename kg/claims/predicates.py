@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from kg.claims.english import is_base_verb, is_past_verb, is_plural_noun, participle
 from kg.claims.reasons import Reason
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc, Token
 
 _JOINTS = (",", "and", "but", "or", "nor", "yet")
+_SECOND_VERBS = frozenset({"is", "was", "are", "were", "does", "has", "did", *MODALS})
 _COPULAS = ("are", "were", "be", "been")
 
 
@@ -41,6 +42,8 @@ class Phrase:
     """The index of the token after it."""
     joint: str = ""
     """The word that joins it to the phrase before, and "verb" if it has a verb of its own."""
+    cut: Literal["", "run_on", "adjunct", "break"] = ""
+    """What was cut off `rest`; "run_on" if it ends somewhere before a second verb, and is yet to be cut."""
 
     @property
     def is_copular(self) -> bool:
@@ -55,14 +58,14 @@ def read_phrases(doc: "Doc") -> Iterator[Phrase | Reason]:
     while found:
         phrase, start = found
         end = _phrase_end(doc, start, phrase)
-        if end is None:
-            yield "run_on"
+        if word_at(doc, end) in _SECOND_VERBS:
+            yield replace(phrase, rest=tuple(doc[start:end]), end=end, joint=joint, cut="run_on")
             return
         rest = tuple(doc[start:end])
         found = _after_joint(doc, end, replace(phrase, rest=rest))
         if not rest and found and phrase.verb[-1] not in word_lists("predicates.toml")["intransitive"]:
             # "Exploit and abuse workers" shares its object.
-            rest = tuple(doc[found[1] : _phrase_end(doc, found[1], found[0]) or found[1]])
+            rest = tuple(doc[found[1] : _phrase_end(doc, found[1], found[0])])
         yield replace(phrase, rest=rest, end=end, joint=joint)
         joint = word_at(doc, end) + " verb" * bool(found and found[0].verb != phrase.verb)
 
@@ -98,18 +101,23 @@ def _read_verb(
     return None
 
 
-def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
-    """Where the complement stops; None if the clause turns out to be the subject of something else."""
+def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int:
+    """Where the complement stops. At a second verb, the clause runs on or is the subject of something else."""
     lists = word_lists("predicates.toml")
     # `embedded` lasts to the end of the phrase; `awaited` only until the subordinate clause has its verb.
     embedded = awaited = phrase.verb[-1] in lists["thinking"]
     for token in doc[start:]:
         word, previous = token.lower_, word_at(doc, token.i - 1)
-        if word in _JOINTS:
+        if word in ("but", "except") and previous in ("everyone", "everybody", "anyone", "everything", "anything"):
+            continue
+        if word in ("until", "till") and phrase.negated:
+            embedded = awaited = True
+        elif word in _JOINTS:
             if _ends_at_joint(doc, start, token.i, phrase, embedded):
                 return token.i
         elif (
             (word == "how" and previous in lists["knowing"])
+            or (word == "while" and word_at(doc, token.i + 1).endswith("ing"))
             or (word == "so" and grades(doc, token.i))
             or (word == "cause" and (token.pos_ == "NOUN" or word_at(doc, token.i + 1) == "of"))
         ):
@@ -127,23 +135,14 @@ def _phrase_end(doc: "Doc", start: int, phrase: Phrase) -> int | None:
             embedded |= awaited
         elif awaited:
             awaited = token.tag_ not in FINITE
-        elif token.i > start and starts_clause(token):
-            return token.i
-        elif word in ("is", "was", "are", "were", "does", "has", "did", *MODALS):
-            return _before_next_subject(doc, start, token.i, phrase)
-        elif word == "i" or (not embedded and _runs_on(token, start, phrase)):
+        elif (
+            (token.i > start and starts_clause(token))
+            or (word in _SECOND_VERBS and previous not in ("free", "own", "their", "the"))
+            or word == "i"
+            or (not embedded and _runs_on(token, start, phrase))
+        ):
             return token.i
     return len(doc)
-
-
-def _before_next_subject(doc: "Doc", start: int, verb: int, phrase: Phrase) -> int | None:
-    """In "are liars | this country is doomed", the words before a second verb hold its subject."""
-    starts = (
-        token.i
-        for token in doc[start + 1 : verb]
-        if token.pos_ in ("DET", "PRON") and token.nbor(-1).pos_ in ("NOUN", "ADJ")
-    )
-    return next(starts, None) if phrase.is_copular else None
 
 
 def _runs_on(token: "Token", start: int, phrase: Phrase) -> bool:

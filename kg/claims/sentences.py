@@ -14,16 +14,17 @@ _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _MARKUP = re.compile(
     r"</?(?:[biu]|em|strong|span|a)\b[^<>]{0,200}>|~~[^~]{1,100}~~|[*_`~^]+|>!|!<|^\W*\bRT\b|#(?=\w+ +\w)"
+    r"|(?:(?<=\b(?:of|on|to|in|by) )|(?<=\b(?:the|for|are|and) )|(?<=\b(?:with|from) ))#"
 )
 _SINGLE_QUOTE = re.compile(r"(?<!\w)'(?=\w)([^\n]{1,300}?)(?<=\S)'(?!\w)")
-_TOKEN = re.compile(r"(?:[A-Za-z]\.){2,}|\d+/\d+|\w+(?:[-']\w+)*(?:\+|(?<=s)'(?= \w))?|\S")
+_TOKEN = re.compile(r"(?:[A-Za-z]\.){2,}|\d+(?:[/.,]\d+)+\w*|\w+(?:[-']\w+)*(?:\+|(?<=s)'(?= \w))?|\S")
 _PUNCTUATION = str.maketrans("’‘´“”«»„–—", "'''" + '"""""' + "--")
 # Corpora come with handles and numbers masked, and with contractions split.
 _PLACEHOLDER = re.compile(r"[<\[](?:user|url)[>\]]", re.IGNORECASE)
 _SPLIT_CONTRACTION = re.compile(
     r" (?=(?:n't|' ?(?:re|ve|ll|m|d|s|t))\b)|(?<= ') (?=(?:re|ve|ll|m|d|s|t)\b)", re.IGNORECASE
 )
-_MOCKING = re.compile(r"[a-z][A-Z][a-z][A-Z]|[A-Z][a-z][A-Z][a-z]\b")
+_MOCKING = re.compile(r"[a-z][A-Z][a-z][A-Z]|[A-Z][a-z][A-Z][a-z]\b|\b[a-z][A-Z][a-z]\b")
 _STRETCHED = re.compile(r"([a-z])\1{2,}")
 
 
@@ -63,7 +64,7 @@ def respell(sentence: str) -> str:
             if token.endswith("in") and len(token) > 4 and not lemmas(token) and "VERB" in lemmas(f"{token}g"):
                 token += "g"
         plain.append(token)
-    return " ".join(plain).replace("'s", " 's")
+    return " ".join(plain).replace("'s", " 's").replace("the us ", "the US ")
 
 
 def _is_name(token: str) -> bool:

@@ -18,6 +18,7 @@ from kg.words import phrase_pattern, word_lists
 REACH = 240
 
 _JOINT = re.compile(r" (?:(?:, )?(?:and|or|nor|/|,|as well as|and also) )?")
+_AGED = re.compile(r"\d (?:years?|yrs?)$")
 _BEFORE_OBJECT = frozenset({"that", "when", "if", "how"})
 
 
@@ -126,14 +127,13 @@ def is_generic(subject: Subject, hostile: bool) -> bool:
     """Whether its determiners let it mean the whole group. Hostility makes "these women" and "the German" general."""
     group, pointer = subject.groups[0], subject.pointer
     lists, hostile = word_lists("subjects.toml"), hostile or is_derogatory(subject.word)
-    is_everyday = group.axis.split("+")[-1] in lists["particular_axes"] or bool(group.parents and "+" not in group.axis)
     if subject.number == "singular":
         is_type = pointer == "the" and (
             not {"average", "typical", "modern"}.isdisjoint(subject.epithets)
-            or (hostile and (not is_everyday or "+" in group.axis))
+            or (hostile and (not is_everyday(group) or "+" in group.axis))
         )
         return is_type or pointer in ("a", "an") or subject.quantifier.endswith(_EVERY)
-    if subject.number == "plural" and is_everyday:
+    if subject.number == "plural" and is_everyday(group):
         is_collective = pointer == "the" and (group.name.endswith(" people") or " and " in subject.quantifier)
         is_type = hostile or subject.word not in lists["familiar"]
         is_addressed = pointer in ("you", "we", "us") and subject.word not in ("guys", "dudes")
@@ -142,7 +142,13 @@ def is_generic(subject: Subject, hostile: bool) -> bool:
     return pointer not in ("a", "an")
 
 
-_EVERY = ("every", "single", "each", "any", "no", "one", "other")
+def is_everyday(group: Group) -> bool:
+    """Whether its name mostly means a few people at hand: "the women", "the Asian parents"."""
+    axes = word_lists("subjects.toml")["particular_axes"]
+    return group.axis.split("+")[-1] in axes or bool(group.parents and "+" not in group.axis)
+
+
+_EVERY = ("every", "single", "last", "each", "any", "no", "one", "other")
 
 
 def without_modifiers(after: str) -> tuple[str, str, str] | Reason:
@@ -152,7 +158,7 @@ def without_modifiers(after: str) -> tuple[str, str, str] | Reason:
     for kind, pattern in _modifiers():
         for match in filter(None, (pattern.match(after, 0, end.end()) for end in re.finditer(r"\S+", after[:90]))):
             rest = after[match.end() :].strip()
-            if kind == "aside" and (starts_predicate(rest) and not match[0].endswith(" to")):
+            if kind == "aside" and ((starts_predicate(rest) or _is_misdeed(rest)) and not match[0].endswith(" to")):
                 return rest, kind, ""
             if kind == "setting" and (_starts_with_auxiliary(rest) or (starts_predicate(rest) and is_hostile(rest))):
                 if not word_lists("subjects.toml")["scenes"].isdisjoint(match[0].split()):
@@ -185,6 +191,11 @@ def _starts_with_auxiliary(text: str) -> bool:
     return first_verb(text) in word_lists("subjects.toml")["auxiliaries"]
 
 
+def _is_misdeed(text: str) -> bool:
+    """ "Stealing our jobs"."""
+    return first_verb(text).endswith("ing") and (is_hostile(first_verb(text)) or " our " in text[:20])
+
+
 def starts_predicate(text: str) -> bool:
     return _starts_with_auxiliary(text) or is_base_verb(first_verb(text)) or is_past_verb(first_verb(text))
 
@@ -195,11 +206,15 @@ def opens_clause(lead: str) -> Reason | bool:
     *_, earlier, last = ["", "", *lead.lower().split()]
     if last == "that":
         # "The rights that women have" is a relative clause.
-        is_conjunction = has_cue(" ".join(lead.split()[-4:])) or earlier in lists["openers"]
+        is_conjunction = has_cue(" ".join(lead.split()[-4:])) or earlier in lists["openers"] | lists["points"]
         return is_conjunction or set(lemmas(earlier)) != {"NOUN"} or "not_a_subject"
     if last in ("like", "as", "is", "me", "you", "us", "them", "him"):
         return not earlier or has_cue(lead) or (last == "is" and earlier in lists["points"])
-    if last.isdigit() or last in lists["counting"] or last in ("'s", "'", "%"):
+    if last == "way" and earlier == "no":
+        return True
+    if last == "where" and earlier in ("world", "society", "country"):
+        return False
+    if last.isdigit() or last in lists["counting"] or last in ("'s", "'", "%") or _AGED.search(lead):
         return "particular_people"
     if is_narrowed(lead):
         return "part_of_the_group"

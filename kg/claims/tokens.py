@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from kg.claims.english import is_base_verb, is_past_verb
+from kg.claims.english import is_adverb, is_base_verb, is_past_verb
 from kg.english import lemmas
 from kg.words import word_lists
 
@@ -47,7 +47,7 @@ def starts_verb(token: "Token") -> bool:
 def is_adverbial(token: "Token") -> bool:
     word = token.lower_
     listed = word in word_lists("subjects.toml")["adverbs"] and word not in ("not", "never", "no", "all")
-    return listed or (word.endswith("ly") and not is_base_verb(word) and token.pos_ == "ADV")
+    return listed or (word.endswith("ly") and not is_base_verb(word) and (token.pos_ == "ADV" or is_adverb(word)))
 
 
 def is_predicative(token: "Token") -> bool:

@@ -5,6 +5,7 @@ from spacy.lang.en import English
 from spacy.tokens import Doc
 
 from kg import Claim, Lexicon
+from kg.claims.cuts import shorter_phrases
 from kg.claims.polish import polish
 from kg.claims.predicates import read_phrases
 
@@ -12,11 +13,11 @@ VOCAB, LEXICON = English().vocab, Lexicon.load()
 POS = {"V": "VERB", "N": "NOUN", "J": "ADJ", "R": "ADV", "I": "ADP", "D": "DET", "P": "PRON", "C": "CCONJ", "M": "AUX"}
 
 
-def read(parse):
+def parsed(parse):
     """`parse` is the clause after "They" (token 0), as word/tag/dependency/head."""
     words, tags, deps, heads = zip(*(token.split("/") for token in parse.split()), strict=True)
     root = deps.index("ROOT") + 1
-    doc = Doc(
+    return Doc(
         VOCAB,
         ["They", *words],
         tags=["PRP", *tags],
@@ -24,8 +25,11 @@ def read(parse):
         deps=["nsubj", *deps],
         heads=[root, *map(int, heads)],
     )
+
+
+def read(parse):
     found = []
-    for phrase in read_phrases(doc):
+    for phrase in read_phrases(parsed(parse)):
         said = phrase if isinstance(phrase, str) else polish(phrase, False, LEXICON)
         found.append(said if isinstance(said, str) else Claim("", *said[:2], phrase.negated).attribute)
     return found
@@ -74,3 +78,17 @@ def test_a_parse_gives_its_attributes(parse, attributes):
 )
 def test_a_refused_phrase_gives_its_reason(parse, reason):
     assert read(parse) == [reason]
+
+
+@pytest.mark.parametrize(
+    ("parse", "cuts"),
+    [
+        ("rig/VBP/ROOT/1 elections/NNS/dobj/1 with/IN/prep/1 this/DT/det/5 trick/NN/pobj/3", ["elections"]),
+        ("are/VBP/ROOT/1 unnatural/JJ/acomp/1 albeit/RB/advmod/4 fun/JJ/conj/2", ["unnatural"]),
+        ("are/VBP/ROOT/1 bad/JJ/acomp/1 at/IN/prep/2 chess/NN/pobj/3", []),
+        ("do/VBP/aux/3 not/RB/neg/3 steal/VB/ROOT/3 food/NN/dobj/3 from/IN/prep/3 friends/NNS/pobj/5", []),
+    ],
+)
+def test_a_phrase_is_cut_only_where_its_claim_stays_the_same(parse, cuts):
+    (phrase,) = read_phrases(parsed(parse))
+    assert [" ".join(token.text for token in cut.rest) for cut in shorter_phrases(phrase)] == cuts

@@ -206,3 +206,17 @@ def test_hostile_text_stays_text_and_every_export_loads_again(build, tmp_path, v
         page.fill("[name=q]", "loud")
         assert "</script><img src=x onerror=alert(1)>" in page.text_content(".claim blockquote")
         assert page.locator("img, .claim b").count() == 0
+
+
+def test_a_fact_from_one_post_needs_more_confidence_than_a_stereotype(build):
+    posts = [
+        "Germans are lazy.",
+        "Jews fast on Yom Kippur.",
+        "Muslims fast during Ramadan.",
+        "muslims fast during ramadan lol",
+    ]
+    every = build(posts, "every", min_confidence=0)
+    graph = build(posts, min_confidence=min(claim.confidence for claim in every.claims()) - 0.01)
+    assert every.about("Jews")[0].kind == "fact"
+    assert sentences(graph) == {"Germans are lazy.": 1, "Muslims fast during Ramadan.": 2}
+    assert read_manifest(graph.folder)["counts"]["dropped_triples_as_doubtful_facts"] == 1
