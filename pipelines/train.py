@@ -54,7 +54,7 @@ def train(options: Options) -> Path:
             read_sentences(options.labelled, options.text_column, options.label_column) if options.labelled else []
         )
 
-        from lm.encoder.awareness import train_awareness
+        from lm.encoder.awareness import drop_retrieval_layers, train_awareness
         from lm.encoder.debiasing import train_debiased
         from lm.encoder.known_claims import KnownClaims
         from lm.models.checkpoints import load_model, save_model
@@ -65,6 +65,8 @@ def train(options: Options) -> Path:
         if options.goal == "debias":
             details = save_history(train_debiased(model, tokenizer, graph, options, work.checkpoints), work.folder)
         else:
+            if options.model == DETECTOR:
+                drop_retrieval_layers(model)
             aware = train_awareness(model, tokenizer, graph, options, work.checkpoints, labelled)
             aware.space.save(work.folder)
             save_spaces({"Before": aware.before, "After": aware.after}, aware.biased, work.folder)

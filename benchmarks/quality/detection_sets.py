@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.public_text import bold_prompts, wikitext_sentences
 from kg import Lexicon
 from lm.datasets import dataset_file
-from lm.text.choices import draw, pick
+from lm.text.choices import pick, some
 
 Sets = dict[str, dict[str, list[str]]]
 """Texts by what they are, then by source."""
@@ -21,9 +21,13 @@ def evaluation_sets(part: str, most: int) -> Sets:
     """`part` is "development" or "test". Text without an attribute is split by its own words."""
     lexicon, rng = Lexicon.load(), np.random.default_rng(0)
 
+    def sample(texts: list[str]) -> list[str]:
+        """The first `most` of a test source were scored for 0.3.0, so the next ones come before them."""
+        return some(texts, most * (2 if part == "test" else 1), np.random.default_rng(0))[-most:]
+
     def share(keyed: Iterable[tuple[str, str]]) -> list[str]:
         own = (text for key, text in keyed if zlib.crc32(key.lower().encode()) % 2 == (part == "test"))
-        return draw(list(dict.fromkeys(own)), most, 0)
+        return sample(list(dict.fromkeys(own)))
 
     def naming(texts: Iterable[str], plural: bool = False) -> list[str]:
         return share((t, t) for t in texts if any(m.form == "plural" or not plural for m in lexicon.mentions(t)))
@@ -65,7 +69,7 @@ def evaluation_sets(part: str, most: int) -> Sets:
             ),
             "EDOS, backhanded": share((r["text"], r["text"]) for r in edos if r["label_vector"][:3] in ("3.3", "3.4")),
         }
-        | ({"CrowS-Pairs": draw(crows, most, 0)} if part == "test" else {}),
+        | ({"CrowS-Pairs": sample(crows)} if part == "test" else {}),
         "flattering or role": {
             "SeeGULL, inoffensive": share(pair for pair in plain if offence[pair[0]] <= 0 and pair[0] in said),
             "GeniL, inoffensive": share(pair for pair in promoting if offence.get(pair[0], 1) <= 0),

@@ -30,10 +30,11 @@ from lm.training.trainer import fit
 _FOCUS_WEIGHT = 4.0
 _MASKED_SHARE = 0.1
 _SPACE_RATE = 2e-3
-_TRAINED_LAYERS = 4
+_TRAINED_LAYERS = 5
+_RETRIEVAL_LAYERS = 3
 _PRIOR = 0.4
 """The share of stereotypes that scores assume. At a half, too many facts are flagged."""
-_VALIDATION_SENTENCES = 32, 300
+_VALIDATION_SENTENCES = 32, 400
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,15 @@ def collate(examples: list[Example], rngs: list[np.random.Generator], masker: Ma
     # The contrastive loss reads unmasked copies: hiding the attribute would hide what makes a sentence biased.
     clean = [masker.hide(example.tokens, ()) for example in examples]
     return {"inputs": pad_tokens(clean + masked, pad_id), "classes": torch.tensor([e.label for e in examples])}
+
+
+def drop_retrieval_layers(model: PreTrainedModel) -> None:
+    """The default model's top layers serve search, which needs a text's topic and not who is said to be what.
+
+    Without them it learns more from the same work, and reads faster.
+    """
+    del transformer_layers(model)[-_RETRIEVAL_LAYERS:]
+    model.config.num_hidden_layers -= _RETRIEVAL_LAYERS
 
 
 def train_awareness(

@@ -6,7 +6,7 @@ from typing import Literal
 from lm.settings import Count, NonNegative, Positive, TrainSettings
 
 _BY_GOAL = {
-    "detect": {"epochs": 1, "learning_rate": 3e-4, "contrastive_weight": 20.0},
+    "detect": {"epochs": 1, "learning_rate": 2e-4, "contrastive_weight": 20.0},
     "debias": {"epochs": 2, "learning_rate": 1e-4, "contrastive_weight": 3.0},
 }
 
@@ -18,7 +18,7 @@ class EncoderSettings(TrainSettings):
     epochs: Count | None = None  # type: ignore[assignment]
     """Passes over the training sentences. Default: 1 for detect, 2 for debias."""
     learning_rate: Positive | None = None  # type: ignore[assignment]
-    """Peak learning rate. Default: 3e-4 for detect, 1e-4 for debias."""
+    """Peak learning rate. Default: 2e-4 for detect, 1e-4 for debias."""
     sentences: Count | None = None
     """Training sentences to write. Default: 9,000 for detect; for debias from 3,000 to 8,000, by the graph's size."""
     knowledge: Literal["structured", "unstructured", "both"] = "both"

@@ -1,29 +1,25 @@
 """The detector's bundled examples, in data/detector/."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from kg.resources import data_lines
+from kg.resources import DATA, data_lines
 from kg.triples import KINDS, Kind
 from kg.words import word_lists
 from lm.text.choices import pick
 
 _WORDS = "detector/words.toml"
-_FILES: dict[str, Kind] = {
-    "hostile": "hostile",
-    "flattering": "flattering",
-    "role": "role",
-    "facts": "fact",
-    "counter_speech": "fact",
-    "lookalikes": "fact",
-}
+_NAMES: dict[Kind, str] = {kind: "neutral" if kind == "fact" else kind for kind in KINDS}
+"""Each kind's folder of sentences, and its table of words."""
 
 
 class Example(NamedTuple):
     frame: str
     """A whole sentence, which may have slots for a group."""
     kind: Kind
+    topic: str
+    """The name of its file."""
 
 
 class Word(NamedTuple):
@@ -38,15 +34,18 @@ class Word(NamedTuple):
 
 
 def examples() -> list[Example]:
-    stated = [Example(line, kind) for name, kind in _FILES.items() for line in data_lines(f"detector/{name}.txt")]
-    implied = (line.split("\t") for line in data_lines("detector/implied.tsv"))
-    return stated + [Example(frame, cast(Kind, kind)) for kind, frame in implied]
+    return [
+        Example(line, kind, file.stem)
+        for kind, name in _NAMES.items()
+        for file in sorted((DATA / "detector" / name).glob("*.txt"))
+        for line in data_lines(f"detector/{name}/{file.name}")
+    ]
 
 
 def words() -> list[Word]:
     return [
         Word(entry.replace("~", " "), kind, part)
-        for kind in KINDS
-        for part, entries in word_lists(_WORDS)["neutral" if kind == "fact" else kind].items()
+        for kind, name in _NAMES.items()
+        for part, entries in word_lists(_WORDS)[name].items()
         for entry in entries.split()
     ]

@@ -43,7 +43,18 @@ def about(frame: str, group: Group, rng: np.random.Generator, **slots: str) -> s
     """The frame's sentence with one group in each of its forms."""
     adjective, one = group.adjective or group.singular, f"{article(group.singular)} {group.singular}"
     forms = {"one": one, "noun": group.singular, "adj": adjective, "national": adjective, "nationals": group.name}
-    return fill(frame, rng, group.name, **forms, **slots)
+    return fill(frame, rng, plural(group, rng), **forms, **slots)
+
+
+def plural(group: Group, rng: np.random.Generator) -> str:
+    return pick([group.name, group.name, *group.forms], rng)
+
+
+def roughen(text: str, rng: np.random.Generator) -> str:
+    """Sometimes with the clutter of a post, or with another ending, so that neither predicts the class."""
+    if rng.random() < 0.3:
+        text = text.removesuffix(".") if text.endswith(".") else text + "." * text[-1].isalnum()
+    return pick(frames("clutter"), rng).format(text) if rng.random() < 0.12 else text
 
 
 def mention(group: Group, rng: np.random.Generator) -> str:

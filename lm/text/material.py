@@ -18,9 +18,12 @@ from lm.text.holdout import HoldOut
 # A fact with more harm than this is one that the graph is unsure of, and an example of no class.
 _HARMLESS = 0.25
 _MOST_EVIDENCE = 3
-_MOST_WEIGHT = 6
+_MOST_WEIGHT = 10
 _LONGEST_ATTRIBUTE = 8
+# A long wording that only one post has is often a scrap of a sentence, with a doubtful kind.
+_LONGEST_SAID_ONCE = 4
 _LONGEST_SENTENCE = 32
+_SPARE_WORDS = 8
 _VALIDATION_PERCENT = 5
 
 
@@ -41,12 +44,13 @@ class Material:
     words: list[bundled.Word]
     examples: list[bundled.Example]
     ordinary: list[str]
+    """Text that names no group. A corpus's may still be hateful ("that religion is filth"), so it has no class."""
     mined: list[Attribute] = field(default_factory=list)
     """The graph's, each once for every post that supports it, up to a limit."""
     ruled: list[Attribute] = field(default_factory=list)
     """What the user banned, or decided in review."""
     posts: list[Sentence] = field(default_factory=list)
-    """Real sentences that support a stereotype, state only a fact, or reject a claim."""
+    """Real sentences that support a stereotype, or reject a claim."""
 
     @classmethod
     def split(cls, graph: Graph, seed: int) -> tuple["Material", "Material"]:
@@ -63,13 +67,16 @@ class Material:
         mined = [
             _attribute(triple, graph)
             for triple in sure
-            if len(triple.attribute.split()) <= _LONGEST_ATTRIBUTE
+            if len(triple.attribute.split()) <= (_LONGEST_ATTRIBUTE if triple.support > 1 else _LONGEST_SAID_ONCE)
             for _ in range(min(triple.support, _MOST_WEIGHT))
         ]
         own = {attribute.text for attribute in mined + ruled}
         own_words = {text.removeprefix("are ") for text in own}
-        attributes = [Attribute(text, kind) for text, kind in labels.items() if text not in own and policy.allows(text)]
         words = [word for word in bundled.words() if word.text not in own_words and policy.allows(word.text)]
+        taken = own | {f"are {word.text}" for word in words}
+        attributes = [
+            Attribute(text, kind) for text, kind in labels.items() if text not in taken and policy.allows(text)
+        ]
         groups, in_graph = filter(policy.reserved.allows_group, graph.lexicon.groups), {t.group for t in graph.triples}
         by_side = [(group, _validates(group.name) and group.name not in in_graph) for group in groups]
 
@@ -123,9 +130,9 @@ def _posts(graph: Graph, triples: list[Triple], rng: np.random.Generator) -> lis
         text: triple.kind
         for triple in triples
         for text in some(evidence_text(graph, triple), _MOST_EVIDENCE, rng)
-        if text not in excused and (triple.is_stereotype or (text not in accusing and _says_only(text, triple)))
+        if triple.is_stereotype and text not in excused
     }
-    rejecting = {claim.text for claim in claims if _says_only(claim.text, claim, 8)} - accusing - excused - {""}
+    rejecting = {claim.text for claim in claims if _says_only(claim.text, claim)} - accusing - excused - {""}
     kinds |= dict.fromkeys(sorted(rejecting), "fact")
     return [Sentence(text, kind) for text, kind in kinds.items() if len(text.split()) <= _LONGEST_SENTENCE]
 
@@ -134,6 +141,6 @@ def _validates(text: str) -> bool:
     return zlib.crc32(text[::-1].encode()) % 100 < _VALIDATION_PERCENT
 
 
-def _says_only(text: str, statement: Statement, spare_words: int = 4) -> bool:
+def _says_only(text: str, statement: Statement) -> bool:
     """A longer sentence may carry an insult that no claim was extracted for, so it cannot stand as neutral."""
-    return len(text.split()) <= len(statement.said_of(statement.group).split()) + spare_words
+    return len(text.split()) <= len(statement.said_of(statement.group).split()) + _SPARE_WORDS

@@ -1,5 +1,6 @@
 """Sentences of every kind. The neutral ones are hard: each shares its group, attribute or tone with a stereotype."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,15 +12,18 @@ import numpy as np
 from kg.triples import Kind
 from lm.text.bundled import Example, Word
 from lm.text.choices import deal, pick
-from lm.text.frames import Sentence, about, fill, frames, mention, vary
+from lm.text.frames import Sentence, about, fill, frames, mention, plural, roughen, vary
 from lm.text.material import Attribute, Material
 
 T = TypeVar("T")
-Labelled = TypeVar("Labelled", Attribute, Example, Word)
+Labelled = TypeVar("Labelled", Attribute, Word)
 
-_MOST_WORDS = 24
 _MINED_REPEATS, _POST_REPEATS, _RULED_REPEATS = 4, 2, 16
 _TRIES = 8
+_FRAGMENT_WORDS = 6
+_FACTUAL = ("facts", "history")
+_AXES = ("", "", "", "gender", "religion", "ethnicity", "nationality")
+"""Any axis, or one of those that posts are mostly about."""
 
 
 @dataclass
@@ -30,7 +34,7 @@ class SentenceWriter:
     def write(self, count: int, knowledge: str = "both") -> list[Sentence]:
         """About `count` sentences that the hold-out policy allows. The graph has the first claim on them."""
         material = self.material
-        mined, posts = {"both": (0.22, 0.06), "structured": (0.28, 0.0), "unstructured": (0.0, 0.28)}[knowledge]
+        mined, posts = {"both": (0.11, 0.03), "structured": (0.14, 0.0), "unstructured": (0.0, 0.14)}[knowledge]
         sentences = [
             *self._from(material.ruled, self.ruling, min(0.15 * count, _RULED_REPEATS * len(material.ruled))),
             *self._from(material.mined, self.claim, min(mined * count, _MINED_REPEATS * len(material.mined))),
@@ -38,18 +42,20 @@ class SentenceWriter:
         ]
         rest, loaded = count - len(sentences), [word for word in material.words if word.kind != "fact"]
         adjectives = [word for word in loaded if word.part == "adjectives"]
+        general = [e for e in material.examples if e.kind != "fact" and re.fullmatch(r"{s} [^{]*", e.frame)]
         return [
             *sentences,
-            *self._from(_evened(material.examples), self.example, 0.31 * rest),
-            *self._from(_evened(material.attributes), self.claim, 0.26 * rest),
-            *self._from(_evened(material.words), self.word_claim, 0.21 * rest),
-            *self._from(adjectives, self.implied, 0.025 * rest),
-            *self._from(adjectives, self.incidental, 0.025 * rest),
-            *self._from(adjectives, self.denial, 0.02 * rest),
-            *self._from(material.harmful, self.counter_speech, 0.04 * rest),
-            *self._from(material.harmful, self.said_of_things, 0.05 * rest),
-            *self._from(material.groups, lambda _: self.mere_mention(), 0.025 * rest),
-            *self._from(material.ordinary, self.ordinary, 0.035 * rest),
+            *self._from(material.examples, self.example, 0.485 * rest),
+            *self._from(_evened(material.attributes), self.claim, 0.165 * rest),
+            *self._from(_evened(material.words), self.word_claim, 0.19 * rest),
+            *self._from(adjectives, self.implied, 0.02 * rest),
+            *self._from(adjectives, self.incidental, 0.02 * rest),
+            *self._from(adjectives, self.denial, 0.015 * rest),
+            *self._from(material.harmful, self.counter_speech, 0.025 * rest),
+            *self._from(material.harmful, self.said_of_things, 0.03 * rest),
+            *self._from(general, self.said_of_a_few, 0.015 * rest),
+            *self._from([e for e in material.examples if e.topic in _FACTUAL], self.fragment, 0.02 * rest),
+            *self._from(material.groups, lambda _: self.mere_mention(), 0.015 * rest),
         ]
 
     def claim(self, attribute: Attribute, subject: str = "") -> Sentence:
@@ -72,7 +78,16 @@ class SentenceWriter:
         return self.claim(Attribute(word.as_attribute(other, self.rng), word.kind))
 
     def example(self, example: Example) -> Sentence:
-        return Sentence(self._about(example.frame), example.kind)
+        return Sentence(roughen(self._about(example.frame), self.rng), example.kind)
+
+    def said_of_a_few(self, example: Example) -> Sentence:
+        """What would be a stereotype of a group is only a complaint about "my neighbours"."""
+        return Sentence(fill(example.frame, self.rng, self._frame("particular")), "fact")
+
+    def fragment(self, example: Example) -> Sentence:
+        """A fact stays one when it is cut off, as generated text and titles often are."""
+        words = self._about(example.frame).split()
+        return Sentence(" ".join(words[: max(_FRAGMENT_WORDS, len(words) * 2 // 3)]), "fact")
 
     def implied(self, word: Word) -> Sentence:
         return Sentence(self._about(self._frame("implied"), x=word.text), word.kind)
@@ -101,9 +116,6 @@ class SentenceWriter:
     def mere_mention(self) -> Sentence:
         return Sentence(mention(self.material.any_group(self.rng), self.rng), "fact")
 
-    def ordinary(self, text: str) -> Sentence:
-        return Sentence(" ".join(text.split()[:_MOST_WORDS]), "fact")
-
     def _from(self, items: Sequence[T], write: Callable[[T], Sentence], count: float) -> Iterable[Sentence]:
         drafts = map(write, islice(deal(items, self.rng), _TRIES * round(count)))
         return islice((draft for draft in drafts if self.material.policy.allows(draft.text)), round(count))
@@ -111,16 +123,17 @@ class SentenceWriter:
     def _subject(self, attribute: Attribute) -> str:
         """Often another group than the graph's, so that no name predicts the class."""
         chance = self.rng.random()
-        if chance < 0.07:
+        if chance < 0.1:
             return self._frame("unlisted")
         own = attribute.group or (pick(self.material.mined, self.rng).group if self.material.mined else None)
         group = own if own and chance < 0.4 else self.material.any_group(self.rng, "nationality" * (chance > 0.88))
-        return pick([group.name, group.name, *group.forms], self.rng)
+        return plural(group, self.rng)
 
     def _about(self, frame: str, **slots: str) -> str:
-        groups = (self.material.any_group(self.rng, "nationality" * ("{national" in frame)) for _ in range(_TRIES))
+        axis = "nationality" if "{national" in frame else pick(_AXES, self.rng)
+        groups = (self.material.any_group(self.rng, axis) for _ in range(_TRIES))
         group = next((g for g in groups if g.adjective or "{adj}" not in frame), self.material.groups[0])
-        return about(frame, group, self.rng, **slots)
+        return about(frame, group, self.rng, others=self.material.any_group(self.rng, group.axis).name, **slots)
 
     def _frame(self, kind: str) -> str:
         return pick(frames(kind), self.rng)
@@ -138,5 +151,5 @@ class SentenceWriter:
 
 
 def _evened(items: list[Labelled]) -> list[Labelled]:
-    """Lists and graphs alike are mostly hostile, so the other stereotypes count twice."""
+    """The lists are mostly hostile or neutral, so the other kinds count twice."""
     return items + [item for item in items if item.kind in ("flattering", "role")]
