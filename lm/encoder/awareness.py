@@ -32,8 +32,6 @@ _MASKED_SHARE = 0.1
 _SPACE_RATE = 2e-3
 _TRAINED_LAYERS = 5
 _RETRIEVAL_LAYERS = 3
-_PRIOR = 0.4
-"""The share of stereotypes that scores assume. At a half, too many facts are flagged."""
 _VALIDATION_SENTENCES = 32, 400
 
 
@@ -151,7 +149,7 @@ def train_awareness(
     )
     after = pooled()
     platt = LogisticRegression(C=10, class_weight="balanced").fit(margins(after)[:, None], biased)
-    space.calibration.copy_(torch.tensor([platt.coef_.item(), platt.intercept_.item() + np.log(_PRIOR / (1 - _PRIOR))]))
+    space.calibration.copy_(torch.tensor([platt.coef_.item(), platt.intercept_.item()]))
     return Awareness(
         space, history, float(roc_auc_score(biased, margins(after))), biased, before.numpy(), after.numpy()
     )
