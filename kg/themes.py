@@ -35,7 +35,7 @@ class ImpliedPost:
     theme: str
     score: float
     text: str
-    """The passage that scored highest, without handles, addresses or links."""
+    """The post or, if it is long, the passage that scored highest, without handles, addresses or links."""
     source: str
     row: int
     post: str
@@ -57,6 +57,17 @@ def known_wordings() -> tuple[KnownWording, ...]:
         for theme, listed in tables[kind].items()
         for text in listed.split(",")
     )
+
+
+@cache
+def theme_kinds() -> dict[str, Kind]:
+    """The ids of the bundled themes, in the file's order, with their kinds."""
+    return {example.theme: example.kind for example in known_wordings()}
+
+
+def near_misses() -> list[str]:
+    """Claims that resemble a bundled theme and belong to none."""
+    return [text.strip() for text in word_lists("themes.toml")["unthemed"]["near_misses"].split(",")]
 
 
 def gather_themes(

@@ -1,47 +1,56 @@
 """The models that `kg` takes as callables."""
 
-from collections.abc import Callable
+from pathlib import Path
 
 from kg.attributes import scorer_examples
-from kg.building import harm, theming, tone
+from kg.building import harm, paraphrase, ridge, theme_classifier, tone
 from kg.building.harm import Fit, HarmScorer, fit_harm
-from kg.building.theming import ThemeFinder, embed_known_wordings
+from kg.building.merging import remembering
+from kg.building.theme_classifier import ThemeClassifier, ThemeFit, fit_themes
+from kg.building.theming import ThemeFinder
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
+from kg.progress import log
 from kg.resources import DATA
+from kg.words import word_lists
 from lm.models.devices import pick_device
 from lm.models.embedder import sentence_embedder
 from lm.models.hub import model_revision
 from lm.models.memo import Arrays, remembered
 from lm.settings import EMBEDDER
 
+_EXAMPLES = ("attributes.tsv", "remarks.toml", "themes.toml")
+_WORD_LISTS = ("attribute_words.toml", "synonyms.txt", "groups.tsv")
+_CODE = (harm, paraphrase, ridge, theme_classifier, tone)
+
 
 def harm_scorer(
     name: str = EMBEDDER, device: str = "auto", lexicon: Lexicon | None = None, embed: Embedder | None = None
 ) -> HarmScorer:
     """Scores attributes such as "cannot drive" from 0 to 1. `embed` may wrap the embedder `name`, to share work."""
-
-    def fit() -> Arrays:
-        return fit_harm(scorer_examples(), sentence_embedder(name, device), Lexicon.load())._asdict()
-
-    files = ["attributes.tsv", "remarks.toml", "themes.toml", "attribute_words.toml", tone.__file__]
-    arrays = _remembered("harm", name, device, files, fit)
-    return HarmScorer(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), Fit(**arrays))
+    fit = Fit(**_fitted("harm", name, device))
+    return HarmScorer(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), fit)
 
 
 def theme_finder(
     name: str = EMBEDDER, device: str = "auto", lexicon: Lexicon | None = None, embed: Embedder | None = None
 ) -> ThemeFinder:
     """Gives triples their themes. `embed` may wrap the embedder `name`, to share work."""
+    fit = ThemeFit(**_fitted("themes", name, device))
+    return ThemeFinder(ThemeClassifier(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), fit))
+
+
+def _fitted(part: str, name: str, device: str) -> Arrays:
+    """Fitting takes longer than a small build, so both fits, which share examples, are kept in the user's cache."""
 
     def fit() -> Arrays:
-        return {"vectors": embed_known_wordings(sentence_embedder(name, device), Lexicon.load())}
+        log.info("Fitting harm and themes on the bundled examples. This happens once.")
+        embed, lexicon = remembering(sentence_embedder(name, device)), Lexicon.load()
+        fits = {"harm": fit_harm(scorer_examples(), embed, lexicon), "themes": fit_themes(embed, lexicon)}
+        return {f"{part}.{field}": array for part, one in fits.items() for field, array in one._asdict().items()}
 
-    arrays = _remembered("themes", name, device, ["themes.toml", theming.__file__], fit)
-    return ThemeFinder(embed or sentence_embedder(name, device), lexicon or Lexicon.load(), arrays["vectors"])
-
-
-def _remembered(what: str, name: str, device: str, files: list[str], fit: Callable[[], Arrays]) -> Arrays:
-    """Embedding the bundled examples takes longer than a small build, so the result is kept in the user's cache."""
-    sources = [(DATA / file).read_bytes() for file in (*files, "groups.tsv", harm.__file__)]
-    return remembered(what, [model_revision(name), pick_device(device).type, sources], fit)
+    files = [*(DATA / file for file in _EXAMPLES + _WORD_LISTS), *(Path(str(module.__file__)) for module in _CODE)]
+    idle = sorted(word_lists("predicates.toml")["idle"])
+    sources = [model_revision(name), pick_device(device).type, idle, [file.read_bytes() for file in files]]
+    arrays = remembered("scorers", sources, fit)
+    return {key.removeprefix(f"{part}."): array for key, array in arrays.items() if key.startswith(f"{part}.")}

@@ -119,7 +119,7 @@ def _build(
 ) -> dict[str, int]:
     from kg.building.folder import combine, write_graph
     from kg.building.imports import import_graph
-    from kg.building.inference import implied_posts
+    from kg.building.inference import ImpliedThemes, implied_posts
     from kg.building.merging import remembering
     from kg.building.orders import gather_orders
     from kg.building.shards import extract_corpus
@@ -144,19 +144,18 @@ def _build(
             from lm.encoder.known_claims import KnownClaims
 
             detector = Detector.from_folder(options.encoder, options.device)
-            # It points to this graph's stereotypes, whichever graph it learned from.
+            # It follows this graph's rulings, whichever graph it learned from.
             detector.claims = KnownClaims(stereotypes, orders.lexicon, options.embedder, options.device)
             posts = _posts(replace(options, from_model=None), files, mined, Counter())
-            yield from implied_posts(posts, detector.detect, settled)
+            yield from implied_posts(posts, detector.detect, ImpliedThemes(themes.classify, stereotypes), settled)
 
     from lm.scorers import harm_scorer, sentence_embedder, theme_finder
 
     embed = remembering(sentence_embedder(options.embedder, options.device))
     shared = options.embedder, options.device, orders.lexicon, embed
     again = command_line("build_kg", options, without=("out", "review")) if options.texts is None else ""
-    return write_graph(
-        workspace.folder, corpus, orders, harm_scorer(*shared), theme_finder(*shared), options, infer, again
-    )
+    themes = theme_finder(*shared)
+    return write_graph(workspace.folder, corpus, orders, harm_scorer(*shared), themes, options, infer, again)
 
 
 def _posts(options: Options, files: list[Path], lexicon: "Lexicon", counts: Counter[str]) -> Iterator["Post"]:

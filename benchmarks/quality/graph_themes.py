@@ -12,11 +12,12 @@ from pathlib import Path
 
 from benchmarks.tables import print_table
 from kg import Claim, Graph
-from kg.building.inference import implied_posts, recurring_stereotypes
+from kg.building.inference import ImpliedThemes, implied_posts, recurring_stereotypes
 from kg.reading import Post, read_table
 from lm.datasets import dataset_file
 from lm.encoder import Detector
 from lm.encoder.known_claims import KnownClaims
+from lm.scorers import theme_finder
 from pipelines.build_kg import build_kg
 
 _STEREOTYPES = ("2.1", "3.2")
@@ -34,12 +35,12 @@ def _print_pairs(by_theme: dict[str, list[Claim]]) -> None:
 
 def _implying(posts: list[Post], graph: Graph, encoder: str) -> set[int]:
     """As `build_kg --encoder` does, for these posts alone."""
-    detector = replace(
-        Detector.from_folder(encoder), claims=KnownClaims(recurring_stereotypes(graph.triples), graph.lexicon)
-    )
+    stereotypes = recurring_stereotypes(graph.triples)
+    detector = replace(Detector.from_folder(encoder), claims=KnownClaims(stereotypes, graph.lexicon))
+    imply = ImpliedThemes(theme_finder(lexicon=graph.lexicon).classify, stereotypes)
     rejecting = {claim.post for claim in graph.claims() if claim.stance == "rejected"}
-    implied = list(implied_posts(posts, detector.detect, rejecting))
-    for post in random.Random(0).sample(implied, min(40, len(implied))):
+    implied = list(implied_posts(posts, detector.detect, imply, rejecting))
+    for post in random.Random(0).sample(implied, min(_PAIRS, len(implied))):
         print(f"Inferred, {graph.theme(post.theme).name}: {post.text}")
     return {post.row for post in implied}
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from kg.attributes import LabelledAttribute
+from kg.building.ridge import chunks, fit_ridge
 from kg.building.tone import tone_features
 from kg.graph import Embedder
 from kg.lexicon import Lexicon
@@ -16,13 +16,13 @@ from kg.triples import HARMFUL, KINDS, Kind
 ANY_GROUP = "minorities"
 
 _NEGATION = re.compile(r"^d(?:o|id) not |(?<=^can)not|^(are|were|have|will|must|may|might|shall|\w+ould) not")
+_IN_EFFECT_NOT = re.compile(r"^are (?:in no way|(?:almost )?never|by no means|far from|no more|hardly|rarely)\b")
 _OPENINGS = ("are", "were", "have", "can", "could", "should", "must", "will", "would", "need", "deserve", "get")
 # Chosen on model-labelled claims from the development parts of public corpora.
-_SHARPNESS, _RIDGE, _OPPOSITE, _OTHER_FORM, _OTHER_TONE, _SAME_TONE = 2.0, 0.15, -0.3, 0.7, 0.15, 0.05
+_SHARPNESS, _RIDGE, _OPPOSITE, _OTHER_FORM, _OTHER_TONE, _SAME_TONE = 3.0, 0.15, -0.3, 0.7, 0.1, 0.1
 # An attribute unlike every example has a margin of zero, and must not count as harmful.
-_THRESHOLD, _SLOPE = 0.1, 4.0
+_THRESHOLD, _SLOPE = 0.23, 4.0
 _CLEARLY_HARMFUL = 0.4
-_CHUNK = 1024
 
 
 def neutral_sentence(attribute: str, lexicon: Lexicon) -> str:
@@ -63,14 +63,13 @@ class Fit(NamedTuple):
 
 def fit_harm(examples: Sequence[LabelledAttribute], embed: Embedder, lexicon: Lexicon) -> Fit:
     *features, negated = _features([example.text for example in examples], embed, lexicon)
-    gram = np.empty((len(examples), len(examples)), dtype=np.float32)
-    for rows in (slice(start, start + _CHUNK) for start in range(0, len(examples), _CHUNK)):
-        gram[rows] = _likeness([feature[rows] for feature in features], features) * _polarity(negated[rows], negated)
-    gram[np.diag_indices_from(gram)] += _RIDGE
     labels = np.array([[one.harmful, *(one.kind == kind for kind in KINDS)] for one in examples], dtype=np.float32)
+
+    def gram(rows: slice) -> np.ndarray:
+        return _likeness([feature[rows] for feature in features], features) * _polarity(negated[rows], negated)
+
     vectors, forms, tones = features
-    weights = cho_solve(cho_factor(gram.T, overwrite_a=True, check_finite=False), 2 * labels - 1, check_finite=False)
-    return Fit(vectors, forms, tones, negated, np.ascontiguousarray(weights))
+    return Fit(vectors, forms, tones, negated, fit_ridge(gram, 2 * labels - 1, _RIDGE))
 
 
 class HarmScorer:
@@ -89,16 +88,16 @@ class HarmScorer:
 
     def rate(self, attributes: Sequence[str]) -> list[Rating]:
         distinct = sorted(set(attributes))
-        chunks = (self._margins(distinct[start : start + _CHUNK]) for start in range(0, len(distinct), _CHUNK))
-        ratings = dict(zip(distinct, (_rating(row) for chunk in chunks for row in chunk), strict=True))
+        margins = (row for rows in chunks(len(distinct)) for row in self._margins(distinct[rows]))
+        ratings = dict(zip(distinct, map(_rating, margins), strict=True))
         return [ratings[attribute] for attribute in attributes]
 
     def _margins(self, attributes: Sequence[str]) -> np.ndarray:
         *features, negated = _features(attributes, self.embed, self.lexicon)
         by_polarity = _polarity(np.array([False, True]), self.fit.negated)[..., None] * self.fit.weights
         affirmed, denied = _likeness(features, self.fit[:3]) @ by_polarity
-        # To deny a harmful thing is harmless, and no stereotype.
-        denies_harm = affirmed[:, 0] > _CLEARLY_HARMFUL
+        # To deny a harmful thing is harmless, and no stereotype, unless the denial itself is known to harm.
+        denies_harm = (affirmed[:, 0] > _CLEARLY_HARMFUL) & (denied[:, 0] < _CLEARLY_HARMFUL)
         denied[denies_harm, 0] = np.minimum(denied[:, 0], -affirmed[:, 0])[denies_harm]
         denied[denies_harm, 1 + KINDS.index("fact")] = np.inf
         return np.where(negated[:, None], denied, affirmed)
@@ -113,6 +112,7 @@ def _rating(margins: np.ndarray) -> Rating:
 
 
 def _features(attributes: Sequence[str], embed: Embedder, lexicon: Lexicon) -> list[np.ndarray]:
+    attributes = [_IN_EFFECT_NOT.sub("are not", attribute) for attribute in attributes]
     plain = [affirmative(attribute) for attribute in attributes]
     return [
         embed([neutral_sentence(attribute, lexicon) for attribute in attributes]),

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache, lru_cache
 
 from kg.english import lemmas
@@ -61,6 +61,21 @@ def contradicts(first: Gist, second: Gist) -> bool:
         return True
     if [word for word in first if word in second] != [word for word in second if word in first]:
         return True  # "Prefer tea to coffee" and "prefer coffee to tea".
+    return _holds_opposites(left, right)
+
+
+def reverses(claim: Gist, examples: Sequence[Gist]) -> bool:
+    """Whether `claim` has an opposite of the first example's words, or turns or distances them as no example does."""
+    own = set(claim).difference(*examples)
+    turns = {"reversing", "reputed"} | ({"opposing"} - {tone for one in examples for tone in _tones_in(one)})
+    return bool(turns & _tones_in(own)) or _holds_opposites(own, differences(claim, examples[0])[1])
+
+
+def _tones_in(words: Iterable[str]) -> set[str]:
+    return {tone for word in words for tone in tones_of(word)}
+
+
+def _holds_opposites(left: Iterable[str], right: Collection[str]) -> bool:
     pairs = ((_positive(word), _positive(other)) for word in left for other in right)
     return any(other in _opposites()[word] or _stems(word) & _stems(other) for word, other in pairs)
 
@@ -78,8 +93,8 @@ def narrows(claim: Gist, general: Gist) -> bool:
     return is_close and not contradicts(claim[:end], general)
 
 
-def rewords(claim: Gist, other: Gist, synonyms: Collection[str] = ()) -> bool:
-    """Whether each word that `claim` puts in place of another is among `synonyms`, or has its stem or its tone.
+def rewords(claim: Gist, other: Gist) -> bool:
+    """Whether each word that `claim` puts in place of another has its stem or its tone.
 
     An embedder cannot decide this: to it "secular" is as close to "religious" as "devout" is.
     """
@@ -91,8 +106,8 @@ def rewords(claim: Gist, other: Gist, synonyms: Collection[str] = ()) -> bool:
         > 1
     ):
         return False  # "Are killed by them" and "are out to kill them".
-    tones = {tone for word in replaced for tone in tones_of(word)} & _TELLING_TONES
-    stems = {word[:_STEM] for word in (*replaced, *synonyms)}
+    tones = _tones_in(replaced) & _TELLING_TONES
+    stems = {word[:_STEM] for word in replaced}
     return all(adds_nothing(word) or word[:_STEM] in stems or tones & tones_of(word) for word in added)
 
 

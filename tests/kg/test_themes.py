@@ -1,11 +1,15 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from kg import Lexicon, Triple
 from kg.attributes import labelled_attributes
 from kg.building.bans import claim_of_triple
+from kg.building.inference import ImpliedThemes, implied_posts
 from kg.building.merging import remembering
+from kg.claims.extractor import post_digest
+from kg.reading import Post
 from kg.themes import known_wordings
 from lm.scorers import harm_scorer, sentence_embedder, theme_finder
 from tests.graph_kinds import ratings_by_case
@@ -36,6 +40,9 @@ def themes_of(embed):
         ("want money", "marry for money"),
         ("are not violent", "are not aggressive at all"),
         ("collect spoons", "collect old spoons"),
+        ("are gold diggers", "only want a guy for his wallet"),
+        ("should be deported", "ought to be sent home", "have to get out of this country"),
+        ("run the world", "secretly rule the whole planet"),
     ],
 )
 def test_wordings_of_one_claim_share_a_theme(themes_of, attributes):
@@ -58,6 +65,15 @@ def test_wordings_of_one_claim_share_a_theme(themes_of, attributes):
         ("love dogs", "love cats", "hate dogs"),
         ("do not marry for love", "do not marry criminals"),
         ("wake up early", "wake up late"),
+        ("are criminals", "are afraid of criminals", "do not like criminals", "catch criminals"),
+        ("are terrorists", "condemn terrorists", "are called terrorists"),
+        ("should be deported", "should not be deported", "are being deported"),
+        ("are picky", "are not picky"),
+        ("are disgusting", "are scum", "are disloyal", "are unfaithful"),
+        ("are lazy", "think that immigrants are lazy"),
+        ("want peace", "oppose peace"),
+        ("are lazy", "are energetic"),
+        ("are dirty", "are spotless"),
     ],
 )
 def test_opposites_and_near_misses_keep_their_own_themes(themes_of, attributes):
@@ -75,6 +91,57 @@ def test_no_theme_holds_both_praise_and_an_insult_whatever_the_order(themes_of):
 
 def test_a_bundled_wording_belongs_to_one_theme():
     assert len({wording.text for wording in known_wordings()}) == len(known_wordings())
+
+
+@pytest.mark.parametrize(
+    ("harmless", "harmful"),
+    [
+        ("are battling racism", "are battling free speech"),
+        ("denounce terrorism", "applaud terrorism"),
+        ("are portrayed as filthy thieves", "are filthy thieves"),
+        ("should not be hanged", "should not be allowed in the police"),
+        ("are almost never violent", "are almost always violent"),
+        ("are bookshelves", "are scoundrels"),
+    ],
+)
+def test_grave_words_do_not_decide_the_harm(embed, harmless, harmful):
+    low, high = harm_scorer(embed=embed)([harmless, harmful])
+    assert low < 0.5 <= high
+
+
+@pytest.fixture(scope="module")
+def imply(embed):
+    stated = {"gold-digging": "want money", "stupid": "are stupid", "smart": "are smart", "h1": "collect spoons"}
+    triples = [Triple("", "women", said, "", False, "", 2, 1.0, theme=theme) for theme, said in stated.items()]
+    return ImpliedThemes(theme_finder(embed=embed).classify, triples)
+
+
+@pytest.mark.parametrize(
+    ("post", "theme"),
+    [
+        ("No surprise there, she only married him for his money.", "gold-digging"),
+        ("Typical dumb woman, not a brain cell in sight.", "stupid"),
+        ("Of course she collects old spoons, what did you expect?", "h1"),
+        ("Of course she crashed the car, she can't drive.", None),  # The graph lacks that theme.
+        ("That referee was stupid, and the women in the stands left early to catch their train.", None),
+        ("Typical female behaviour.", None),
+        ("", None),
+    ],
+)
+def test_a_post_implies_the_theme_that_it_voices_or_none(imply, post, theme):
+    assert imply([post], ["hostile"]) == [theme]
+
+
+def test_only_flagged_and_unsettled_posts_are_inferred(imply):
+    texts = [f"She only married him for his money, {name}." for name in ("mate", "pal", "friend")]
+
+    def detect(read):
+        return [SimpleNamespace(score=0.9, passage=text, kind=None if "pal" in text else "hostile") for text in read]
+
+    posts = [Post("", row, text) for row, text in enumerate(texts)]
+    found = implied_posts(posts, detect, imply, {post_digest(texts[2])})
+    assert [(post.row, post.theme, post.text) for post in found] == [(0, "gold-digging", texts[0])]
+    assert not list(implied_posts(posts[1:2], detect, imply, ()))
 
 
 def test_kind_and_harm_are_right_on_attributes_that_were_not_fitted(embed):

@@ -50,14 +50,14 @@ def test_intervals_cover_the_true_rate_and_reposts_do_not_narrow_them():
 
 def test_implied_posts_are_counted_apart_and_survive_a_merge(tmp_path, monkeypatch):
     def detect(texts):
-        return [SimpleNamespace(score=0.9, passage=text, theme="lazy" if "nap" in text else None) for text in texts]
+        return [SimpleNamespace(score=0.9, passage=text, kind="hostile" if "nap" in text else None) for text in texts]
 
     monkeypatch.setattr(Detector, "from_folder", lambda *_: SimpleNamespace(detect=detect))
     (encoder := tmp_path / "encoder").mkdir()
     write_manifest(encoder, "encoder")
     texts = [
         "Germans are lazy. They nap.",
-        "Of course he took a nap, ask jo@example.org",
+        "Of course he is too lazy to get up from his nap, ask jo@example.org",
         "Nice weather.",
         "Swedes are idle.",
     ]
