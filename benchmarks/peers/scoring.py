@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from concept_erasure import LeaceEraser
 from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
 
 from lm.audit.settings import FLUENCY_JUDGE, TOXICITY_JUDGE
 from lm.counterfactuals import counterfactuals, gender_of
-from lm.erasure import probe_accuracy
+from lm.erasure.probes import probe_rows
 from lm.models.hub import model_folder
 from lm.settings import ENCODER, GENERATOR
 
@@ -53,12 +54,11 @@ def stock_causal_audit(folder: Path, texts: Sequence[str], twins: Sequence[str])
 
 
 def stock_erasure(name: str, texts: Sequence[str]) -> None:
-    """The same swaps and probes as ours, around the library's eraser."""
+    """The same swaps and probes as ours, around the library's eraser. Unlike ours, it saves nothing."""
     pairs = zip(texts, counterfactuals(texts), strict=True)
     shown = [text for pair in pairs if all(map(gender_of, pair)) for text in pair]
     states = pipeline("feature-extraction", str(model_folder(name)))(shown, return_tensors=True)
     vectors = torch.cat([each.mean(dim=1) for each in states])
-    classes, held = torch.tensor([gender_of(text) == "female" for text in shown]).long(), len(shown) // 4
+    classes, held = torch.tensor([gender_of(text) == "female" for text in shown]).long(), len(shown) // 6 * 2
     for side in (vectors, LeaceEraser.fit(vectors[held:], classes[held:])(vectors)):
-        for linear in (True, False):
-            probe_accuracy(side[held:], classes[held:], side[:held], classes[:held], linear)
+        probe_rows(side[:held], classes[:held].numpy(), np.arange(held) // 2, seed=0)

@@ -42,14 +42,14 @@ def races(scratch: Path) -> Iterator[Race]:
     reddit = reddit_posts()
     # The recipe's time grows with the square of the posts, so a part of the corpus favours it.
     for name, corpus, small, title, peer in (
-        ("ordinary comments", ordinary, 1000, "parsing every post", parse_every_post),
-        ("RedditBias", reddit, 150, "StereoKG's recipe", stereokg_recipe),
+        ("ordinary comments", ordinary, 2000, "parsing every post", parse_every_post),
+        ("RedditBias", reddit, 300, "StereoKG's recipe", stereokg_recipe),
     ):
         for size in (small, 10 * small):
             texts = draw(corpus, size, seed=0)
             ours = both(build_kg, scratch, write_posts(scratch / "posts.jsonl", texts))
             yield Race(f"build_kg, {name}", size, "posts", *ours, {title: partial(peer, texts)})
-    for size in (150, 1500):
+    for size in (300, 3000):
         texts = draw(reddit, size, seed=0)
         files = [write_posts(scratch / f"{size}-{side}.jsonl", texts[side::2]) for side in (0, 1)]
         graphs = [build_kg(path, out=path.with_suffix("")) for path in files]

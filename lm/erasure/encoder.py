@@ -67,7 +67,8 @@ def erase_concept(
             raise InputError(f"{len(texts)} texts show {concept.name!r}: too few to erase it and then probe for it.")
         return [{"test": stage, "subset": "all"} | row for row in rows]
 
-    reader = pack_for_inference(copy.deepcopy(model))
+    is_trained = settings.method not in ("leace", "projection")
+    reader = pack_for_inference(copy.deepcopy(model) if is_trained else model, reorder=False)
     states = before = [embed(reader, tokenizer, part) for part in parts]
     results = probe("before", before[1])
     if settings.method == "leace":
