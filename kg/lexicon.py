@@ -40,6 +40,7 @@ class Lexicon:
         self.terms = Terms()
         for group in self.groups:
             self.terms.add_group(group)
+        self._slur_starts = {key[0] for key, term in self.terms.by_key.items() if "slur" in term.forms}
 
     @classmethod
     def load(cls, groups_file: Path | None = None, *, bundled: bool = True) -> "Lexicon":
@@ -108,7 +109,9 @@ class Lexicon:
 
     def _holds_slur(self, words: str) -> bool:
         key = key_of(words)
-        return any(self.terms.starting(key[index:], "slur") for index in range(len(key)))
+        return not self._slur_starts.isdisjoint(key) and any(
+            self.terms.starting(key[index:], "slur") for index in range(len(key))
+        )
 
     def _mention(self, words: Key, before: list[str]) -> tuple[int, tuple[Group, Form]] | None:
         found = self._read(words, before)

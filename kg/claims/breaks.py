@@ -19,6 +19,7 @@ _STRETCH = re.compile(r"(?<!\S)(?:[\w']\S* ){8,}\w\S*")
 # A writer who ends a sentence with a stop has left out others only if a stretch has more words than this.
 _LONG = 20
 _LIKELY = 0.55
+_LEADING = ("ARTICLE", "OWNER", "SUBJECT", "PREPOSITION", "TO", "JOINT", "MODAL", "CONDITION", "RELATIVE")
 _JOINTS = ("and", "or", "but", "because", "who", "that", "like", "if", "when")
 
 
@@ -30,9 +31,13 @@ def with_breaks(plain: str) -> str:
 
 def _broken(stretch: str) -> str:
     words = stretch.split()
-    gaps = (index for index in range(1, len(words) - 1) if words[index] not in _JOINTS)
+    gaps = (index for index in range(1, len(words) - 1) if _may_break(words[index - 1], words[index]))
     breaks = {index for index in gaps if break_chance(words, index) >= _LIKELY}
     return " ".join(f"; {word}" if index in breaks else word for index, word in enumerate(words))
+
+
+def _may_break(last: str, first: str) -> bool:
+    return first not in _JOINTS and word_kind(last.lower()) not in _LEADING
 
 
 def break_chance(words: Sequence[str], index: int) -> float:
