@@ -43,7 +43,7 @@ def corpus_rows(*, held_out: bool) -> Iterator[Row]:
             if (split != "train") == held_out and not (read and post_digest(clean(post)) in read):
                 yield Row(corpus, clean(post), verdict.startswith(hostile))
     if not held_out:
-        for post in read_posts(dataset_files("redditbias/*/*annotated.csv"), "comment"):
-            yield Row("RedditBias", post.text)
-        for post in read_posts([dataset_file("davidson/labeled_data.csv")], "tweet"):
-            yield Row("Davidson", post.text)
+        for one in read_posts(dataset_files("redditbias/*/*annotated.csv"), "comment"):
+            yield Row("RedditBias", one.text)
+        for one in read_posts([dataset_file("davidson/labeled_data.csv")], "tweet"):
+            yield Row("Davidson", one.text)

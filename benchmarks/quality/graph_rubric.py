@@ -60,7 +60,7 @@ def print_recall(graph: Graph, rows: list[Row]) -> None:
     for corpus in [*RECALL_SAMPLE, "All"]:
         own = {post for post in posts if corpus in (posts[post], "All")}
         table.append((corpus, len(own), *(f"{len(own & found) / len(own):.0%}" for found in reached)))
-    own = listed_posts("counter_speech.txt")
+    own = set(listed_posts("counter_speech.txt"))
     table.append(("Counter-speech", len(own), *(f"{len(own & found) / len(own):.0%}" for found in reached)))
     print_table(["Hostile generalisations from", "Posts", "Give a triple", "Give a harmful triple"], table)
 
