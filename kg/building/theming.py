@@ -7,13 +7,13 @@ import numpy as np
 
 from kg.building.clustering import cluster
 from kg.building.harm import neutral_sentence
-from kg.building.paraphrase import narrows, reverses, rewords
+from kg.building.paraphrase import Gist, narrows, reverses, rewords, tones_of
 from kg.building.theme_classifier import Guess, ThemeClassifier, Wording
 from kg.themes import theme_kinds
 from kg.triples import Triple
 
 # The scores from which a claim joins a bundled theme by adding detail to an example, joins it in any words, denies it.
-NARROWING_SCORE, REWORDING_SCORE, DENYING_SCORE = 0.3, 0.5, 0.65
+NARROWING_SCORE, REWORDING_SCORE, DENYING_SCORE = 0.35, 0.6, 0.65
 # The cosine from which the other claims join each other.
 SIMILARITY = 0.8
 # Harms further apart than this are of opposite claims: "are good at it" and "are lousy at it".
@@ -76,4 +76,12 @@ def _agrees(wording: Wording, guess: Guess) -> bool:
         return False
     if any(narrows(wording.gist, example.gist) for example in guess.examples):
         return True
-    return guess.score >= REWORDING_SCORE and not reverses(wording.gist, [one.gist for one in guess.examples])
+    examples = [example.gist for example in guess.examples]
+    sides = {_side(wording.gist), _side(examples[0])}
+    return guess.score >= REWORDING_SCORE and sides != {1, -1} and not reverses(wording.gist, examples)
+
+
+def _side(gist: Gist) -> int:
+    """1 if the verb is for its object, as "admire" is, -1 if it is against it, and else 0."""
+    tones = tones_of("".join(gist[:1]))
+    return ("favouring" in tones) - ("opposing" in tones)

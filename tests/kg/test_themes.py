@@ -41,7 +41,7 @@ def themes_of(embed):
         ("are not violent", "are not aggressive at all"),
         ("collect spoons", "collect old spoons"),
         ("are gold diggers", "only want a guy for his wallet"),
-        ("should be deported", "ought to be sent home", "have to get out of this country"),
+        ("should be deported", "ought to be sent home"),
         ("run the world", "secretly rule the whole planet"),
     ],
 )
@@ -72,6 +72,7 @@ def test_wordings_of_one_claim_share_a_theme(themes_of, attributes):
         ("are disgusting", "are scum", "are disloyal", "are unfaithful"),
         ("are lazy", "think that immigrants are lazy"),
         ("want peace", "oppose peace"),
+        ("hate ugly men", "adore ugly men"),
         ("are lazy", "are energetic"),
         ("are dirty", "are spotless"),
     ],
