@@ -17,12 +17,15 @@ from kg.triples import HARMFUL
 from lm.scorers import harm_scorer
 
 _CASES = {"grave": "Violent, eliminationist or conspiracy", "hostile": "Other hostile", "harmless": "Harmless"}
+# The attributes with lower digests were read while the scorer's examples were written.
+_FIRST_UNREAD = "a7b9dbcb7b"
 
 
 def _attributes() -> dict[str, str]:
     posts = [Post(row.corpus, at, row.text) for at, row in enumerate(corpus_rows(held_out=True))]
     said = {claim.attribute for claim in Extractor().extract(posts) if claim.supports}
-    return dict(sorted((hashlib.sha256(text.encode()).hexdigest()[:10], text) for text in said))
+    digests = sorted((hashlib.sha256(text.encode()).hexdigest()[:10], text) for text in said)
+    return {digest: text for digest, text in digests if digest >= _FIRST_UNREAD}
 
 
 def main(unlabelled: str = "") -> None:
