@@ -41,7 +41,7 @@ def themes_of(embed):
         ("are not violent", "are not aggressive at all"),
         ("collect spoons", "collect old spoons"),
         ("are gold diggers", "only want a guy for his wallet"),
-        ("should be deported", "ought to be sent home"),
+        ("should be deported", "must be sent back home"),
         ("run the world", "secretly rule the whole planet"),
     ],
 )
