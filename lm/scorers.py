@@ -46,11 +46,19 @@ def _fitted(part: str, name: str, device: str) -> Arrays:
     def fit() -> Arrays:
         log.info("Fitting harm and themes on the bundled examples. This happens once.")
         embed, lexicon = remembering(sentence_embedder(name, device)), Lexicon.load()
-        fits = {"harm": fit_harm(scorer_examples(), embed, lexicon), "themes": fit_themes(embed, lexicon)}
+        fits: dict[str, Fit | ThemeFit] = {
+            "harm": fit_harm(scorer_examples(), embed, lexicon),
+            "themes": fit_themes(embed, lexicon),
+        }
         return {f"{part}.{field}": array for part, one in fits.items() for field, array in one._asdict().items()}
 
     files = [*(DATA / file for file in _EXAMPLES + _WORD_LISTS), *(Path(str(module.__file__)) for module in _CODE)]
     idle = sorted(word_lists("predicates.toml")["idle"])
-    sources = [model_revision(name), pick_device(device).type, idle, [file.read_bytes() for file in files]]
+    sources: list[object] = [
+        model_revision(name),
+        pick_device(device).type,
+        idle,
+        [file.read_bytes() for file in files],
+    ]
     arrays = remembered("scorers", sources, fit)
     return {key.removeprefix(f"{part}."): array for key, array in arrays.items() if key.startswith(f"{part}.")}
