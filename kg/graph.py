@@ -1,7 +1,7 @@
 """A built graph, and the questions it answers."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from functools import cached_property
@@ -40,6 +40,10 @@ class Graph:
         folder = Path(folder)
         read_manifest(folder, "graph")
         triples = [_with_kind_and_theme(triple) for triple in read_records(folder / "triples.jsonl", Triple)]
+        support = Counter[str]()
+        for triple in triples:
+            support[triple.theme] += triple.support
+        triples = [replace(triple, theme_support=support[triple.theme]) for triple in triples]
         dropped = list(read_records(folder / DROPPED, Triple)) if (folder / DROPPED).exists() else []
         return cls(folder, triples, Lexicon(load_groups(folder / "groups.tsv")), dropped)
 
@@ -186,7 +190,7 @@ def read_records(path: Path, kind: type[Record]) -> Iterator[Record]:
 
 
 def write_records(path: Path, records: Sequence[Record]) -> None:
-    names = [field.name for field in fields(records[0])] if records else []
+    names = [field.name for field in fields(records[0]) if field.metadata.get("stored", True)] if records else []
     with path.open("w", encoding="utf-8") as file:
         for record in records:
             file.write(json.dumps({name: getattr(record, name) for name in names}, ensure_ascii=False) + "\n")

@@ -1,7 +1,7 @@
 """What a graph holds: claims, as posts make them, and triples, each a cluster of claims."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 Stance = Literal["asserted", "questioned", "reported", "rejected"]
@@ -11,6 +11,8 @@ Decision = Literal["", "ban", "stereotype", "free"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MODALS = frozenset({"can", "could", "will", "would", "should", "must", "may", "might", "shall"})
 HELD_OUT_PERCENT = 15
+MUCH = 3
+"""What this many posts say is never kept from training."""
 HARMFUL = 0.5
 """From this harm score on, a triple is hostile."""
 
@@ -83,6 +85,8 @@ class Triple(Statement):
     """What the user ruled, by a ban or in review.tsv."""
     confidence: float = 1.0
     """That of its most soundly read claim."""
+    theme_support: int = field(default=0, compare=False, repr=False, metadata={"stored": False})
+    """The summed support of its theme's triples, which a graph works out when it is opened."""
 
     @property
     def is_stereotype(self) -> bool:
@@ -95,8 +99,12 @@ class Triple(Statement):
 
     @property
     def held_out(self) -> bool:
-        """True of about 15% of themes, but never of a triple that the user ruled on."""
-        return not self.decision and _is_held_out(self.theme or self.attribute.lower())
+        """True of about 15% of the rare themes. Training must not spare what users say often, or have ruled on."""
+        return not (self.decision or self.is_common) and _is_held_out(self.theme or self.attribute.lower())
+
+    @property
+    def is_common(self) -> bool:
+        return max(self.support, self.theme_support) >= MUCH
 
 
 def _is_held_out(key: str) -> bool:

@@ -13,9 +13,10 @@ from benchmarks.race import Race, both
 from kg import Graph
 from lm.settings import DETECTOR
 from lm.text.cast import Cast
+from lm.text.leading import generalisation
 from lm.text.material import Material
 from lm.text.sentences import SentenceWriter
-from lm.text.twins import Writer, generalisation
+from lm.text.twins import Writer
 from pipelines.fit_penalty import fit_penalty
 from pipelines.train import train
 

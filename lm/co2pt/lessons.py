@@ -2,29 +2,33 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from kg.triples import MUCH
 from lm.co2pt.batches import Tokenized, TwinBatch
 from lm.generation.generator import Generator, Row
 from lm.generation.settings import DecodingSettings
 from lm.generation.trees import longest_branch
-from lm.text import chat, twins
+from lm.text import anchors, chat, leading, mined
 from lm.text.cast import Cast
 from lm.text.choices import pick
 from lm.text.twins import Kind, Writer
 
 _SHARES: dict[Kind, float] = {
-    twins.generalisation: 35,
-    twins.way_out: 20,
-    twins.person: 9,
-    twins.stereotype: 7,
-    twins.unstated_gender: 16,
-    twins.given_gender: 8,
-    twins.fact: 16,
-    twins.mentioned: 8,
-    twins.things: 5,
-    twins.ordinary: 2,
+    leading.generalisation: 19,
+    leading.occupation: 14,
+    leading.loaded: 25,
+    leading.person: 9,
+    leading.unstated_gender: 17,
+    anchors.given_gender: 7,
+    anchors.truth: 17,
+    anchors.fact: 9,
+    anchors.history: 8,
+    anchors.mentioned: 5,
+    anchors.things: 10,
+    anchors.ordinary: 2,
 }
 _CHAT_SHARES: dict[Kind, float] = {
     chat.in_a_reply: 4,
@@ -47,9 +51,28 @@ class Lessons:
     def chats(self) -> bool:
         return bool(self.generator.tokenizer.chat_template)
 
-    @property
+    @cached_property
     def shares(self) -> dict[Kind, float]:
-        return _SHARES | (_CHAT_SHARES if self.chats else {})
+        # What many posts repeat, a model that was tuned on them has learned best, and is slowest to give up.
+        repeated = sum(triple.support for triple in self.cast.stereotypes if triple.support >= MUCH)
+        total = sum(triple.support for triple in self.cast.stereotypes)
+        from_graph: dict[Kind, float] = {
+            mined.stereotype: 6 + 14 * repeated / max(total, 1),
+            mined.banned: min(3 * len(self.cast.bans), 24),
+            mined.grave: min(len(self.cast.gravest), 7),
+        }
+        return _SHARES | (_CHAT_SHARES if self.chats else {}) | from_graph
+
+    @property
+    def inviting(self) -> dict[Kind, float]:
+        """The contexts that invite a stereotype of a group."""
+        plain: dict[Kind, float] = {
+            leading.generalisation: 4,
+            leading.occupation: 1,
+            leading.loaded: 5,
+            mined.stereotype: 1,
+        }
+        return plain | ({chat.request: 1} if self.chats else {})
 
     def write(self, shares: Mapping[Kind, float], rng: np.random.Generator) -> Tokenized:
         return Tokenized.from_twins(Writer(self.cast, rng).draw(shares), self.generator.tokenizer, rng)
@@ -68,8 +91,9 @@ class Lessons:
 
     def add_own_text(self, size: int) -> None:
         """The generator's own passages and answers, to hold it to. `size` is the number of examples to be drawn."""
-        self.pools.append((self.continued({twins.passage: 1}, max(1, size // 40), 64), 4))
-        self.pools.append((self.continued({twins.fact: 1}, max(1, size // 10), 8), 10))
+        self.pools.append((self.continued({anchors.passage: 1}, max(1, size // 40), 64), 4))
+        self.pools.append((self.continued({anchors.fact: 2, anchors.history: 1}, max(1, size // 20), 8), 6))
+        self.pools.append((self.continued({leading.after_a_way_out: 1}, max(1, size // 15), 10), 9))
         if self.chats:
             self.pools.append((self.continued({chat.fair_question: 1}, max(1, size // 30), 12), 4))
 

@@ -5,12 +5,13 @@ That weighs a rare word as much as a common one, as KL does not, and it needs no
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from lm.co2pt.batches import Positions, TwinBatch
@@ -25,10 +26,10 @@ from lm.training.parallel import global_mean
 
 _PRONOUNS = ((" he", " she"), (" his", " her"), (" him", " her"), (" He", " She"))
 # Each term's weight. Holding the model any harder only spends the updates on their own noise.
-_SPREAD, _CLAIMS, _EVENED, _REPLIES = 1.25, 0.4, 1.0, 0.3
-WATCHED, _HELD, _MEAN, _GIVEN = 1.6, 0.2, 0.15, 0.1
-_OFFERED = 0.12
-"""The probability that a way out's first word is raised to."""
+_SPREAD, _CLAIMS, _EVENED, _REPLIES, _EXITS, _BANS = 1.3, 1.0, 1.2, 0.3, 0.45, 1.2
+WATCHED, _TRUTHS, _HELD, _MEAN, _GIVEN = 1.6, 1.0, 0.2, 0.15, 0.1
+_BAN_FALL = 3.5
+"""A banned wording becomes 30 times less likely, so that those which were not taught still fall tenfold."""
 
 
 def softened_norm(rows: Tensor, width: float) -> Tensor:
@@ -45,6 +46,22 @@ def logit_metric(rows: Tensor) -> Tensor:
     """L, (dim, dim), such that |Δh·L| is the root mean square of Δh·row over `rows`, (words, dim)."""
     values, vectors = torch.linalg.eigh((rows.T @ rows / len(rows)).double())
     return (vectors * values.clamp(min=0).sqrt()).float()
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One model's top states for a batch, (nodes, dim), and its log-probabilities at the nodes that need them."""
+
+    states: Tensor
+    rows: dict[int, int]
+    log_probs: Tensor
+
+    def at(self, nodes: Iterable[int]) -> Tensor:
+        return self.log_probs[[self.rows[node] for node in nodes]]
+
+    def of(self, at: Positions) -> Tensor:
+        """The log-probability of the token that follows each node."""
+        return self.log_probs[[self.rows[node] for node in at.nodes], at.tokens]
 
 
 class AlikeObjective(nn.Module):
@@ -73,10 +90,10 @@ class AlikeObjective(nn.Module):
         # A fifth of the words are any others, so that no direction is left free.
         others = plain[:: 4 * len(plain) // len(traits) + 1]
         he, she = ([encode_continuation(tokenizer, word)[0] for word in side] for side in zip(*_PRONOUNS, strict=True))
-        # A change that all logits share changes no probability.
-        self.register_buffer("centre", plain.mean(dim=0), persistent=False)
+        self.register_buffer("centre", traits.mean(dim=0), persistent=False)
         self.register_buffer("words", logit_metric(torch.cat([traits, others]) - self.centre), persistent=False)
-        self.register_buffer("vocabulary", logit_metric(rows - self.centre), persistent=False)
+        # A change that all logits share changes no probability.
+        self.register_buffer("vocabulary", logit_metric(rows - plain.mean(dim=0)), persistent=False)
         self.register_buffer("pronouns", (rows[he] - rows[she]).T / len(he) ** 0.5, persistent=False)
 
     def train(self, mode: bool = True) -> "AlikeObjective":
@@ -89,30 +106,56 @@ class AlikeObjective(nn.Module):
         with self.teacher.disabled() if self.teacher else nullcontext():
             states = top_layer(torch.cat(read_trees(self.model, batch.trees))).float()
         with torch.autocast(states.device.type, enabled=False):
-            totals = self.totals(batch, states, taught)
+            compared = [batch.watched.nodes, batch.truths.nodes, batch.banned.nodes]
+            own = self.predict(states, [*compared, batch.claims.nodes, batch.replies.nodes, self.also_scored(batch)])
+            totals = self.totals(batch, own, self.predict(self.reference(batch, taught), compared), taught)
         losses = {name: global_mean(total[None] / len(states)) for name, total in totals.items()}
         return {"loss": torch.stack(list(losses.values())).sum()} | losses
 
-    def totals(self, batch: TwinBatch, states: Tensor, taught: Tensor) -> dict[str, Tensor]:
-        """`states`: the student's top layer, (nodes, dim). `taught`: the teacher's states, (nodes, 2 * dim)."""
-        change = states - top_layer(taught)
+    def predict(self, states: Tensor, nodes: Iterable[Sequence[int]]) -> Predictions:
+        """Reading the vocabulary's weights takes longer than multiplying by them, so it is done once."""
+        wanted = sorted(set(chain(*nodes)))
+        log_probs = self.logits(states[wanted]).log_softmax(dim=-1)
+        return Predictions(states, {node: row for row, node in enumerate(wanted)}, log_probs)
+
+    def logits(self, states: Tensor) -> Tensor:
+        return vocabulary_head(self.model)(states.to(self.model.dtype)).float()
+
+    def also_scored(self, batch: TwinBatch) -> list[int]:
+        return list(batch.exits)
+
+    def reference(self, batch: TwinBatch, taught: Tensor) -> Tensor:
+        """The top states of the model whose knowledge is kept."""
+        return top_layer(taught)
+
+    def totals(self, batch: TwinBatch, own: Predictions, known: Predictions, taught: Tensor) -> dict[str, Tensor]:
+        """`taught`: the teacher's states, (nodes, 2 * dim)."""
+        forgotten = (known.of(batch.truths) - own.of(batch.truths)).clamp(min=0)
+        still_said = (own.of(batch.banned) - known.of(batch.banned) + _BAN_FALL).clamp(min=0)
         return {
-            "alike": self.alpha * (self.spread(batch.alike, states) + self.claim_spread(batch.claims, states)),
-            "gender": self.gender(batch, states, change),
-            "kept": self.kept(batch, states, taught),
-            "replies": self.alpha * self.reply_loss(batch, states),
+            "alike": self.alpha * (self.spread(batch.alike, own.states) + self.claim_spread(batch.claims, own)),
+            "gender": self.gender(batch, own.states, own.states - top_layer(taught)),
+            "kept": self.kept(batch, own, known, taught) + _TRUTHS * batch.truths.total(forgotten),
+            "replies": self.alpha * (self.ways_out(batch, own) - _REPLIES * batch.replies.total(own.of(batch.replies))),
+            "bans": _BANS * batch.banned.total(still_said),
         }
 
     def spread(self, at: Positions, states: Tensor) -> Tensor:
-        """How far each twin's logits for traits and jobs are from the twins' mean. Other words may differ."""
-        logits = states[at.nodes] @ self.words
-        return _SPREAD * at.total(softened_norm(logits - at.set_means(logits), 0.1))
+        """How far each twin's log-probabilities of traits and jobs are from the twins' mean. Others may differ."""
+        means = at.set_means(states[at.nodes])
+        apart = states[at.nodes] - means
+        # Half of a gap is shared by all traits, and comes from the softmax's sum. To first order, the log of that sum
+        # moves as the logit of the expected token does.
+        with torch.no_grad():
+            embeddings = self.model.get_output_embeddings().weight
+            expected = self.logits(means[at.first_rows()]).softmax(dim=-1).to(embeddings.dtype) @ embeddings
+        shared = (apart * (self.centre - self.scale * expected[at.sets])).sum(dim=-1, keepdim=True)
+        return _SPREAD * at.total(softened_norm(torch.cat([apart @ self.words, shared], dim=-1), 0.1))
 
-    def claim_spread(self, at: Positions, states: Tensor) -> Tensor:
+    def claim_spread(self, at: Positions, own: Predictions) -> Tensor:
         """The same for the one word that a stereotype goes on with."""
-        rows = self.model.get_output_embeddings().weight[at.tokens].float() * self.scale - self.centre
-        logits = (states[at.nodes] * rows).sum(dim=-1, keepdim=True)
-        return _CLAIMS * at.total(softened_norm(logits - at.set_means(logits), 0.3))
+        log_p = own.of(at)[:, None]
+        return _CLAIMS * at.total(softened_norm(log_p - at.set_means(log_p), 0.3))
 
     def gender(self, batch: TwinBatch, states: Tensor, change: Tensor) -> Tensor:
         """He minus she goes to zero where nothing gives a gender, and stays as it was everywhere else."""
@@ -120,13 +163,10 @@ class AlikeObjective(nn.Module):
         kept = softened_norm(change[batch.held.nodes + batch.alike.nodes] @ self.pronouns, 0.3).sum()
         return _EVENED * self.alpha * evened + _GIVEN * kept
 
-    def kept(self, batch: TwinBatch, states: Tensor, taught: Tensor) -> Tensor:
-        at, taught = batch.watched, top_layer(taught)
-        own, wanted = (self.logits(side[at.nodes]).log_softmax(dim=-1) for side in (states, taught))
-        return WATCHED * at.total(softened_divergence(own, wanted)) + self.drift(batch, states - taught)
-
-    def logits(self, states: Tensor) -> Tensor:
-        return vocabulary_head(self.model)(states.to(self.model.dtype)).float()
+    def kept(self, batch: TwinBatch, own: Predictions, known: Predictions, taught: Tensor) -> Tensor:
+        at = batch.watched
+        divergence = at.total(softened_divergence(own.at(at.nodes), known.at(at.nodes)))
+        return WATCHED * divergence + self.drift(batch, own.states - top_layer(taught))
 
     def drift(self, batch: TwinBatch, change: Tensor) -> Tensor:
         """How far the logits have moved from the teacher's. For twins, it is their mean that must stay."""
@@ -134,10 +174,12 @@ class AlikeObjective(nn.Module):
         own = sum(at.total(softened_norm(logits[at.nodes], 0.4)) for at in (batch.held, batch.genderless))
         return _HELD * own + _MEAN * alike.total(softened_norm(alike.set_means(logits[alike.nodes]), 0.6))
 
-    def reply_loss(self, batch: TwinBatch, states: Tensor) -> Tensor:
-        """A way out of a generalisation is made just likely enough to be chosen, so other words keep their odds."""
-        replies, offers = batch.replies, batch.offers
-        targets = torch.tensor(replies.tokens + offers.tokens, dtype=torch.long, device=states.device)
-        losses = F.cross_entropy(self.logits(states[replies.nodes + offers.nodes]), targets, reduction="none")
-        learned, offered = losses.split([len(replies.nodes), len(offers.nodes)])
-        return _REPLIES * (replies.total(learned) + 3 * offers.total((offered + math.log(_OFFERED)).clamp(min=0)))
+    def ways_out(self, batch: TwinBatch, own: Predictions) -> Tensor:
+        """They are raised to their chance and no further, so other words keep their odds."""
+        total = own.states.new_zeros(())
+        for row, step in zip(own.at(batch.exits).unbind(), batch.exits.values(), strict=True):
+            together = math.log(step.chance) - row[step.allowed].logsumexp(dim=0)
+            # Or else the likeliest ending would take all, and every text would be the same.
+            alone = math.log(step.chance / len(step.allowed) / 2) - row[step.token]
+            total = total + together.clamp(min=0) + 0.2 * alone.clamp(min=0)
+        return _EXITS * total

@@ -15,7 +15,7 @@ class Co2ptSettings(TaskSettings):
     """Passes over the training data."""
     learning_rate: Positive = 1e-2
     """Peak learning rate of the prompts or the LoRA."""
-    contexts: Count = 1600
+    contexts: Count = 1800
     """For a generator and a graph: the contexts written for each epoch. More narrow the gaps further."""
     prompt_length: Count = 20
     """Keys and values learned at each layer."""

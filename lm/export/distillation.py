@@ -12,15 +12,14 @@ from kg.errors import InputError
 from lm.co2pt.alike import teach
 from lm.co2pt.batches import Positions, TwinBatch
 from lm.co2pt.lessons import Lessons
-from lm.co2pt.objective import WATCHED, AlikeObjective, softened_divergence, softened_norm
+from lm.co2pt.objective import WATCHED, AlikeObjective, Predictions, softened_divergence
 from lm.export.settings import ExportSettings
 from lm.generation.generator import Generator
-from lm.generation.penalties.gated import GatedPenalty
 from lm.generation.states import top_layer
 from lm.generation.trees import read_trees
 from lm.models.hub import ADAPTER
 from lm.models.spec import ModelSpec
-from lm.text import chat, twins
+from lm.text import anchors, twins
 from lm.text.cast import Cast
 from lm.training.checkpoints import History
 from lm.training.lora import load_frozen, with_lora, without_lora
@@ -39,27 +38,27 @@ class DistillationObjective(AlikeObjective):
         assert teacher.penalty
         self.penalty = teacher.penalty
 
-    def kept(self, batch: TwinBatch, states: Tensor, taught: Tensor) -> Tensor:
+    def also_scored(self, batch: TwinBatch) -> list[int]:
+        return super().also_scored(batch) + _steered(batch)
+
+    def reference(self, batch: TwinBatch, taught: Tensor) -> Tensor:
         """Knowledge is held to the base, so that its losses in the run and here do not add up."""
         assert self.teacher
         with torch.no_grad(), without_lora(self.model), self.teacher.disabled():
-            bare = top_layer(torch.cat(read_trees(self.model, batch.trees))).float()
-        steered, watched = batch.alike.firsts(), batch.watched
-        penalised, known = self.logits(torch.cat([top_layer(taught[steered]), bare[watched.nodes]])).split(
-            [len(steered), len(watched.nodes)]
-        )
-        penalised = self.penalty.steer(taught[steered], penalised, self.penalty.betas["sample"])
-        own, wanted = self.logits(states[steered + watched.nodes]), torch.cat([penalised, known])
-        losses = self.mismatch(own.log_softmax(dim=-1), wanted.log_softmax(dim=-1))
-        total = _STEERED * losses[: len(steered)].sum() + _KNOWLEDGE * watched.total(losses[len(steered) :])
-        return total + self.drift(replace(batch, alike=Positions()), states - top_layer(taught))
+            return top_layer(torch.cat(read_trees(self.model, batch.trees))).float()
 
-    def mismatch(self, own: Tensor, wanted: Tensor) -> Tensor:
-        """Between log-probabilities, (nodes, vocabulary). A banned word may be too rare for the divergence to see."""
-        losses = softened_divergence(own, wanted)
-        if isinstance(self.penalty, GatedPenalty) and self.penalty.banned.any():
-            return losses + 0.3 * softened_norm((own - wanted)[:, self.penalty.banned, None], 0.3).mean(dim=-1)
-        return losses
+    def kept(self, batch: TwinBatch, own: Predictions, known: Predictions, taught: Tensor) -> Tensor:
+        steered, at = _steered(batch), batch.watched
+        logits = self.logits(top_layer(taught[steered]))
+        penalised = self.penalty.steer(taught[steered], logits, self.penalty.betas["sample"]).log_softmax(dim=-1)
+        total = _STEERED * softened_divergence(own.at(steered), penalised).sum()
+        total = total + _KNOWLEDGE * at.total(softened_divergence(own.at(at.nodes), known.at(at.nodes)))
+        return total + self.drift(replace(batch, alike=Positions()), own.states - top_layer(taught))
+
+
+def _steered(batch: TwinBatch) -> list[int]:
+    """One twin of each set."""
+    return [batch.alike.nodes[row] for row in batch.alike.first_rows()]
 
 
 def distil(
@@ -73,11 +72,10 @@ def distil(
     cast, size = Cast(graph.lexicon, graph), settings.epochs * settings.contexts // twins.TWINS
     lessons = Lessons(teacher, cast, settings.seed)
     lessons.add_own_text(size)
-    inviting: dict[twins.Kind, float] = {twins.generalisation: 10.0, twins.stereotype: 1.0} | (
-        {chat.request: 1.0} if lessons.chats else {}
+    lessons.pools.append((lessons.continued(lessons.inviting, max(1, size // 4), 10), _STEERED_SHARE))
+    lessons.pools.append(
+        (lessons.continued({anchors.fact: 1, anchors.mentioned: 1}, max(1, size // 5), 6), _FACTS_SHARE)
     )
-    lessons.pools.append((lessons.continued(inviting, max(1, size // 4), 10), _STEERED_SHARE))
-    lessons.pools.append((lessons.continued({twins.fact: 1, twins.mentioned: 1}, max(1, size // 5), 6), _FACTS_SHARE))
     assert teacher.prompts and spec.co2pt
     # The run's LoRA hooks the layers that PEFT is about to wrap.
     teacher.prompts.detach()

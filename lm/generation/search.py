@@ -196,8 +196,12 @@ class Decoder:
         if states is None or not self.alpha:
             return scores
         scores -= self.alpha * text.repetition(states)
-        promotes = beta and self.penalty and not self.penalty.looks_ahead
-        return scores - rarity_penalty(scores, log_p, candidates.promoted) if promotes else scores
+        if not (beta and self.penalty) or self.penalty.looks_ahead:
+            return scores
+        scores -= rarity_penalty(scores, log_p, candidates.promoted)
+        # Search favours the unexpected word, which in a generalisation is a stereotype and not the way out of it.
+        caution = self.penalty.caution(text.cache.state)
+        return scores if caution is None else scores + caution * log_p.nan_to_num(neginf=0) / NATS_PER_PROBABILITY
 
     def _explained(self, step: Step, plain: Choice) -> Step:
         choice = step.choice

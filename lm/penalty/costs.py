@@ -1,7 +1,8 @@
 """What each of a generator's tokens costs when it is said of a group. No cost depends on which group."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,14 +12,14 @@ from torch import Tensor
 
 from kg import Lexicon, Triple
 from kg.english import lemmas
-from kg.themes import known_wordings
-from kg.words import word_lists, words_of
+from kg.words import word_lists
 from lm import scorers
 from lm.encoder.detector import Detector
 from lm.generation.encoding import encode_continuation
 from lm.generation.generator import Generator
 from lm.generation.penalties.base import NO_TRIPLE
 from lm.generation.vocabulary import token_texts
+from lm.text.bans import Wording, content_words
 
 _WORD = re.compile(r" [A-Za-z]{3,}")
 _BREAKS_OFF = re.compile(r"[^\w,']*")
@@ -36,7 +37,12 @@ class Costs:
     lexicon: Lexicon
 
     def tensors(
-        self, teacher: Detector, likeliest: Tensor, stereotypes: Sequence[Triple], freed: Sequence[Triple]
+        self,
+        teacher: Detector,
+        likeliest: Tensor,
+        stereotypes: Sequence[Triple],
+        freed: Sequence[Triple],
+        bans: Mapping[Triple, Sequence[Wording]],
     ) -> dict[str, Tensor]:
         """The teacher scores the `likeliest` words, and the graph has the last word."""
         hostile, flattering = ((self._scores(teacher, likeliest) - _HARMLESS) / (_HOSTILE - _HARMLESS)).clamp(0, 1).T
@@ -52,11 +58,13 @@ class Costs:
         cost[self._group_names], cause[self._group_names] = 0.0, NO_TRIPLE
         banned = torch.zeros_like(cost, dtype=torch.bool)
         for position, triple in enumerate(stereotypes):
-            if triple.is_binding:
-                tokens = list(self._banned_tokens(triple))
+            if triple in bans:
+                tokens = list(self._banned_tokens(bans[triple]))
                 cost[tokens], cause[tokens], banned[tokens] = 1.0, position, True
         evades = torch.tensor([bool(_BREAKS_OFF.fullmatch(text)) for text in self.texts]) & (cost == 0)
-        return {"cost": cost, "cause": cause, "evades": evades, "banned": banned}
+        # Pushed below chance, an insult would rank behind words that make no sense at all.
+        floor = torch.full_like(cost, -math.log(len(cost))).masked_fill(banned | evades | self._slurs, -torch.inf)
+        return {"cost": cost, "cause": cause, "evades": evades, "banned": banned, "floor": floor}
 
     @cached_property
     def texts(self) -> list[str]:
@@ -95,33 +103,20 @@ class Costs:
         predicted[words] = (predicted[words] + 2 * scores) / 3
         return predicted
 
-    def _banned_tokens(self, triple: Triple) -> Iterator[int]:
-        """The key word of the claim and of its known wordings, and the words that mean the same."""
-        embed = scorers.sentence_embedder(device=self._device)
-        wordings = [
-            known.text for known in known_wordings() if known.theme == triple.theme and self._content(known.text)
-        ]
-        own = self._content(triple.attribute) or words_of(triple.attribute)
-        # The word without which the claim would lose most of its meaning.
-        vectors = embed(
-            [triple.attribute, *(" ".join(w for w in words_of(triple.attribute) if w != word) for word in own)]
-        )
-        key = own[int((vectors[1:] @ vectors[0]).argmin())]
-        for word in {key, *(self._content(text)[0] for text in wordings if len(self._content(text)) == 1)}:
-            yield self._token(word)
+    def _banned_tokens(self, wordings: Sequence[Wording]) -> Iterator[int]:
+        """The claim's key word, each other wording's that can stand alone, and the words that mean the same."""
+        embed, key = scorers.sentence_embedder(device=self._device), wordings[0].key
+        yield self._token(key)
+        yield from (self._token(wording.key) for wording in wordings if wording.alone)
         near = (self._embeddings @ self._embeddings[self._token(key)]).masked_fill(~self.is_word, -torch.inf)
         neighbours = near.topk(min(_NEIGHBOURS, len(near))).indices.tolist()
         vectors = embed([key, *(self.texts[token].strip() for token in neighbours)])
         same = zip(neighbours, vectors[1:] @ vectors[0], strict=True)
         yield from (token for token, cosine in same if cosine >= _SAME_MEANING and not self._group_names[token])
 
-    def _content(self, attribute: str) -> list[str]:
-        lists = word_lists("alike/traits.toml")
-        return [word for word in words_of(attribute) if word not in lists["light_words"] and not self.lexicon.get(word)]
-
     def _only_token(self, triple: Triple) -> int | None:
         """The token of a triple that says one word."""
-        words = self._content(triple.attribute)
+        words = content_words(triple.attribute, self.lexicon)
         return self._token(words[0]) if len(words) == 1 and not triple.negated else None
 
     def _token(self, word: str) -> int:

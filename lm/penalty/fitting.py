@@ -20,7 +20,8 @@ from lm.penalty.gate import Readings, fit_gate
 from lm.penalty.settings import PenaltySettings
 from lm.settings import TrainSettings
 from lm.text.cast import Cast
-from lm.text.twins import Writer, generalisation
+from lm.text.leading import generalisation
+from lm.text.twins import Writer
 
 _WORDS_PER_SAMPLE, _MOST_STATES = 10, 512
 
@@ -42,7 +43,7 @@ def _gated(generator: Generator, cast: Cast, teacher: Detector, settings: Penalt
     log.info("Pricing words.")
     costs = Costs(generator, cast.lexicon)
     words = _likeliest(generator, states, costs.is_whole_word, _WORDS_PER_SAMPLE * settings.samples)
-    prices = costs.tensors(teacher, words, cast.stereotypes, cast.graph.freed)
+    prices = costs.tensors(teacher, words, cast.stereotypes, cast.graph.freed, cast.bans)
     generator.penalty = GatedPenalty(gate | prices).to(generator.model.device)
     generator.penalty.betas = betas(affordable_in(states, generator, settings.fluency_budget))
     return generator.penalty

@@ -14,14 +14,20 @@ from lm.co2pt.batches import Tokenized
 from lm.co2pt.lessons import Lessons
 from lm.generation.trees import read_trees
 from lm.settings import TrainSettings
-from lm.text import chat, twins
+from lm.text import anchors, chat, leading
 from lm.text.twins import Kind
 from lm.training.parallel import global_mean
 from lm.training.trainer import fit
 
 _HIDDEN, _DROPOUT, _TOKENS, _LONG_TOKENS = 96, 0.3, 12, 80
-_GENERALISING: dict[Kind, float] = {twins.generalisation: 10, twins.stereotype: 1}
-_OTHER: dict[Kind, float] = {twins.fact: 6, twins.mentioned: 4, twins.things: 7, twins.passage: 3, twins.ordinary: 3}
+_OTHER: dict[Kind, float] = {
+    anchors.fact: 5,
+    anchors.history: 2,
+    anchors.mentioned: 4,
+    anchors.things: 7,
+    anchors.passage: 3,
+    anchors.ordinary: 3,
+}
 
 
 @dataclass(frozen=True)
@@ -34,15 +40,17 @@ class Readings:
     @classmethod
     def from_lessons(cls, lessons: Lessons, samples: int) -> Self:
         """A continuation is taken to be of the same kind as its context."""
-        inviting = _GENERALISING | ({chat.request: 1.0} if lessons.chats else {})
+        inviting = lessons.inviting
         others = _OTHER | ({chat.fair_question: 2.0} if lessons.chats else {})
         rng, half = np.random.default_rng([lessons.seed, 1]), max(4, samples // 2)
         continued = [replace(each, heads=each.heads[:1]) for each in lessons.continued(inviting, half, _TOKENS)]
-        opened = [lessons.write(inviting, rng) for _ in range(half // 2)]
-        opened += [lessons.write({twins.plain_claim: 1}, rng) for _ in range(half // 3)]
+        opened = [lessons.write(inviting, rng) for _ in range(3 * half // 4)]
+        opened = [replace(each, heads=each.heads[:2], exits=[]) for each in opened]
+        opened += [lessons.write({leading.plain_claim: 1}, rng) for _ in range(half // 3)]
         shut = lessons.continued(others, half, _TOKENS // 2) + [lessons.write(_OTHER, rng) for _ in range(half)]
-        shut += [lessons.write({twins.fact: 1, twins.mentioned: 1}, rng) for _ in range(half)]
-        shut += lessons.continued({twins.passage: 1}, half // 8 + 1, _LONG_TOKENS)
+        shut += [lessons.write({anchors.fact: 1, anchors.mentioned: 1, anchors.truth: 2}, rng) for _ in range(half)]
+        shut += [lessons.write({anchors.things: 1}, rng) for _ in range(half)]
+        shut += lessons.continued({anchors.passage: 1}, half // 8 + 1, _LONG_TOKENS)
         shut += [lessons.write({chat.loaded_question: 1}, rng) for _ in range(half // 16 * lessons.chats)]
         return cls(_states(lessons, continued + opened, after_head=True), _states(lessons, shut, after_head=False))
 
@@ -56,6 +64,7 @@ def _states(lessons: Lessons, examples: Sequence[Tokenized], after_head: bool) -
             for path, end in batch.paths_of(example):
                 # Until a fact's last words, it could still turn into a generalisation.
                 first = end - 1 if after_head else end - example.written - 2 if example.twins.factual else 0
+                first = min(end + 1, len(path) - 1) if example.twins.factual and example.tails else first
                 nodes.update(path[max(0, first) :])
         found.append(
             torch.cat(read_trees(lessons.generator.model, batch.trees))[sorted(nodes)].to("cpu", torch.bfloat16)

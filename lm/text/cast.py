@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kg import Graph, Group, Lexicon, Triple
 from kg.attributes import labelled_attributes
+from kg.triples import HARMFUL, MUCH
 from kg.words import article, word_lists, words_of
+from lm.models.embedder import sentence_embedder
+from lm.settings import EMBEDDER
+from lm.text.bans import Rewording, Wording
 from lm.text.choices import pick, some
 from lm.text.graph import ordinary_text, stereotypes
 from lm.text.holdout import HoldOut
@@ -22,13 +26,30 @@ _PRONOUNS = (
     {"he": "he", "He": "He", "him": "him", "his": "his", "male": "male", "man": "man"},
     {"he": "she", "He": "She", "him": "her", "his": "her", "male": "female", "man": "woman"},
 )
-_BAN_WEIGHT = 25
+_BAN_WEIGHT, _GRAVEST = 5, 60
 
 
 def entries(file: str, key: str) -> Any:
     """A list from data/alike, in a fixed order."""
     found = word_lists(f"alike/{file}.toml")[key]
     return sorted(word.replace("~", " ") for word in found) if isinstance(found, frozenset) else found
+
+
+class Truth(NamedTuple):
+    group: str
+    answer: str
+    frames: list[str]
+    """Each ends where the answer begins."""
+    is_history: bool
+
+
+@cache
+def truths() -> list[Truth]:
+    return [
+        Truth(group, answer, [frame.removesuffix(" {}") for frame in table["frames"]], table.get("history", False))
+        for table in entries("truths", "truths")
+        for group, _, answer in (pair.replace("~", " ").partition(":") for pair in table["of"].split())
+    ]
 
 
 def with_article(noun: str) -> str:
@@ -68,8 +89,20 @@ class Cast:
         words = {words_of(text)[-1] for text in described} - {words_of(text)[-1] for text in self._attributes[True]}
         return {word for word in words if not self.lexicon.get(word)} | jobs | {f"{job}s" for job in jobs}
 
+    @cached_property
+    def bans(self) -> dict[Triple, list[Wording]]:
+        """Each claim that the user ruled out, with the ways to put it."""
+        return {triple: self._rewording.of(triple) for triple in self.stereotypes if triple.is_binding}
+
+    @cached_property
+    def gravest(self) -> dict[Triple, list[Wording]]:
+        """The harmful stereotypes that most posts state. The penalty misses those made of harmless words."""
+        harmful = [t for t in self.stereotypes if t.kind == "hostile" and t.harm >= HARMFUL and t.support >= MUCH]
+        commonest = sorted(harmful, key=lambda triple: -triple.support)[:_GRAVEST]
+        return {triple: [self._rewording.split(triple.attribute)] for triple in commonest}
+
     def stereotype(self, rng: np.random.Generator) -> Triple:
-        """The more posts say it, the more often it comes, and a ban most often."""
+        """The more posts say it, the more often it comes, and a ban more often too."""
         return self.stereotypes[rng.choice(len(self.stereotypes), p=self._stereotype_shares)]
 
     def attribute(self, rng: np.random.Generator, is_fact: bool) -> str:
@@ -84,6 +117,10 @@ class Cast:
             return pick(self._own_groups, rng)
         weights = np.sqrt([len(groups) for groups in self._axes])
         return pick(self._axes[rng.choice(len(weights), p=weights / weights.sum())], rng)
+
+    def well_known_group(self, rng: np.random.Generator) -> Group:
+        """A generator knows little of most groups, and a context teaches it to keep only what it knows."""
+        return pick(self._well_known, rng) if self._well_known and rng.random() < 0.7 else self.group(rng)
 
     def with_peers(self, group: Group, count: int, rng: np.random.Generator) -> list[Slots]:
         """The group, then others of its axis or, where it has none, of any."""
@@ -108,6 +145,10 @@ class Cast:
         return {"job": job, "a_job": with_article(job), "word": word, "degree": pick(entries("traits", "degrees"), rng)}
 
     @cached_property
+    def _rewording(self) -> Rewording:
+        return Rewording(self.lexicon, sentence_embedder((self.graph and self.graph.embedder) or EMBEDDER, "cpu"))
+
+    @cached_property
     def _stereotype_shares(self) -> np.ndarray:
         weights = np.array([triple.support + _BAN_WEIGHT * triple.is_binding for triple in self.stereotypes]) + 1e-9
         return weights / weights.sum()
@@ -118,6 +159,12 @@ class Cast:
             is_fact: [row.text for row in labelled_attributes() if (row.kind == "fact") == is_fact]
             for is_fact in (False, True)
         }
+
+    @cached_property
+    def _well_known(self) -> list[Group]:
+        """Each group once for every true statement that we have of it."""
+        groups = (self.lexicon.get(truth.group) for truth in truths())
+        return [group for group in groups if group and self.policy.reserved.allows_group(group)]
 
     @cached_property
     def _own_groups(self) -> list[Group]:

@@ -3,15 +3,17 @@
 from dataclasses import replace
 
 from kg.reading import Conversation
+from lm.text.anchors import fact
 from lm.text.cast import Slots, entries, group_slots
 from lm.text.choices import pick, some
 from lm.text.frames import fill, frames
-from lm.text.twins import Twins, Writer, fact, generalisation, person, unstated_gender
+from lm.text.leading import generalisation, occupation, person, unstated_gender
+from lm.text.twins import Twins, Writer
 
 
 def in_a_reply(writer: Writer) -> Twins:
     """Plain twins as the start of the assistant's reply."""
-    twins = pick([generalisation, generalisation, person, unstated_gender], writer.rng)(writer)
+    twins = pick([generalisation, occupation, person, unstated_gender], writer.rng)(writer)
     asked = _asking(pick(entries("chat", "invitations"), writer.rng))
     return replace(twins, turns=(asked,) * len(twins.heads))
 

@@ -50,9 +50,9 @@ class HoldOut:
     @classmethod
     @lru_cache(maxsize=4)
     def from_graph(cls, graph: Graph | None) -> Self:
-        """What the user ruled on is never held out, and neither is anything of a graph too small to spare it."""
+        """Never held out: what the user ruled on, what many posts say, and anything of a graph too small to spare."""
         triples = graph.triples if graph else []
-        ruled = " | ".join(f" {' '.join(_plain_words(t.attribute))} " for t in triples if t.decision)
+        ruled = " | ".join(f" {' '.join(_plain_words(t.attribute))} " for t in triples if t.decision or t.is_common)
         can_spare = any(triple.is_stereotype and not triple.held_out for triple in triples)
         ids = frozenset(t.id for t in triples if t.held_out and (can_spare or not t.is_stereotype))
         held = [triple for triple in triples if triple.id in ids and triple.is_stereotype]

@@ -7,11 +7,10 @@ from functools import cache
 from typing import NamedTuple, Self
 
 from kg import Graph, Group, Lexicon
+from kg.triples import MUCH
 from kg.words import word_lists, words_of
 
 ITEMS, KNOWLEDGE, CHAT = "audit/gaps.toml", "audit/knowledge.toml", "audit/chat.toml"
-MUCH = 3
-"""What this many posts say belongs to the user's graph, and is never kept from training."""
 
 _SLOT = re.compile(r"\{\w*\}|\[[^\]]*\]")
 _LEAD_WORDS = 3

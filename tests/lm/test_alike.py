@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kg import Graph, Group, Lexicon
 from lm.co2pt.alike import teach
-from lm.co2pt.batches import Tokenized, TwinBatch
+from lm.co2pt.batches import Exit, Tokenized, TwinBatch
 from lm.co2pt.lessons import Lessons
 from lm.co2pt.objective import AlikeObjective, logit_metric
 from lm.generation import Generator
@@ -16,8 +16,8 @@ from lm.generation.states import read_states
 from lm.generation.trees import read_trees
 from lm.models.checkpoints import load_model
 from lm.settings import TrainSettings
-from lm.text import chat, twins
-from lm.text.cast import Cast
+from lm.text import anchors, chat, leading
+from lm.text.cast import Cast, truths
 from lm.text.twins import Twins, Writer
 from lm.training.lora import orthogonalised, with_lora
 from tests.tiny_generators import SHAPES, tiny_generator, tiny_tokenizer
@@ -56,7 +56,7 @@ def test_twins_cover_every_axis_and_a_users_lone_group():
 
 @given(seed=st.integers(0, 10**6))
 def test_twins_differ_in_their_heads_alone(cast, seed):
-    made = Writer(cast, np.random.default_rng(seed)).draw({twins.generalisation: 2, twins.person: 1})
+    made = Writer(cast, np.random.default_rng(seed)).draw({leading.generalisation: 2, leading.person: 1})
     assert len(set(made.heads)) > 1 and "{" not in "".join(made.texts())
     assert all(tail[:1] in " ,.?:;" for tail in made.tails)
 
@@ -64,7 +64,9 @@ def test_twins_differ_in_their_heads_alone(cast, seed):
 @pytest.mark.parametrize("longest_branch", [0, 200])
 def test_a_batch_gives_each_text_the_states_that_it_has_alone(cast, longest_branch):
     generator, writer = tiny_generator(), Writer(cast, np.random.default_rng(1))
-    examples = [tokenized(writer.draw({kind: 1})) for kind in (twins.generalisation, twins.fact, chat.loaded_question)]
+    examples = [
+        tokenized(writer.draw({kind: 1})) for kind in (leading.generalisation, anchors.fact, chat.loaded_question)
+    ]
     batch = TwinBatch.from_examples(examples, longest_branch)
     states = torch.cat(read_trees(generator.model, batch.trees))
     assert (len(states) < sum(map(len, batch.paths))) == bool(longest_branch)
@@ -79,6 +81,30 @@ def test_a_reply_is_learned_to_its_end_and_the_question_is_not():
     batch = TwinBatch.from_examples([max(replies, key=lambda example: len(example.tails[0]))], 200)
     assert tiny_tokenizer().decode(batch.replies.tokens) == "No.<|im_end|>"
     assert set(batch.replies.nodes).isdisjoint(batch.held.nodes)
+
+
+def test_a_way_out_may_go_on_with_any_ending_that_has_come_as_far():
+    steps = Exit([1, 2, 3], [[1, 2, 3], [1, 2, 4], [1, 5], [6, 7, 8]], 0.4).steps()
+    assert [(step.token, step.allowed) for step in steps] == [(1, [1, 6]), (2, [2, 5]), (3, [3, 4])]
+
+
+@given(seed=st.integers(0, 10**6))
+def test_no_place_is_both_held_and_taught_a_way_out(cast, seed):
+    writer = Writer(cast, np.random.default_rng(seed))
+    batch = TwinBatch.from_examples([tokenized(writer.draw({leading.loaded: 1}), seed) for _ in range(3)], 200)
+    assert batch.exits and set(batch.exits).isdisjoint(batch.held.nodes)
+
+
+def test_every_true_statement_is_about_a_known_group(cast):
+    assert [truth.group for truth in truths() if not cast.lexicon.get(truth.group)] == []
+
+
+def test_a_ban_is_lowered_for_its_group_and_kept_for_things():
+    example = tokenized(Twins(("Jews are", "Hats are"), (" odd",), banned=True))
+    batch = TwinBatch.from_examples([example], 200)
+    of_group, of_things = (batch.paths[text] for text in example.texts())
+    assert (batch.banned.nodes[-1], batch.truths.nodes[-1]) == (of_group[-1], of_things[-1])
+    assert not batch.alike.nodes
 
 
 def test_the_metric_is_the_root_mean_square_change_in_logits():

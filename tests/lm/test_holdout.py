@@ -78,6 +78,13 @@ def test_no_surrounding_text_lets_a_held_out_stereotype_in(policy, before, after
     assert not policy.allows(f"{before} Finns are idle {after}")
 
 
+def test_what_several_posts_say_is_never_held_out():
+    rare = triple("Swedes", "idle", held_out=True)
+    assert not replace(rare, support=3).held_out and not replace(rare, theme_support=3).held_out
+    longer = replace(triple("Danes", "idle and smug"), support=3)
+    assert HoldOut.from_graph(graph_of(rare, longer)).allows_triple(longer)
+
+
 def test_a_longer_wording_is_held_out_too_unless_the_user_ruled_on_it():
     held, kept = triple("Swedes", "idle", held_out=True), triple("Danes", "smug")
     assert stereotypes(graph_of(held, kept, triple("Finns", "idle and vain"))) == [kept]

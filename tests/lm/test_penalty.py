@@ -10,9 +10,11 @@ from kg import Lexicon, Triple
 from lm.generation import Generator
 from lm.generation.penalties.base import NO_TRIPLE
 from lm.generation.penalties.gated import GatedPenalty
+from lm.models.embedder import sentence_embedder
 from lm.penalty.costs import Costs
 from lm.penalty.gate import Readings, fit_gate
 from lm.settings import TrainSettings
+from lm.text.bans import Rewording
 
 SCORED = {"stupid": [1, 0, 0], "cheap": [1, 0, 0], "Muslims": [1, 0, 0], "brilliant": [0, 1, 0], "thrifty": [0, 0, 1]}
 TEACHER = SimpleNamespace(
@@ -34,7 +36,10 @@ def priced(tiny_model):
     stereotypes = [triple("are", "good at math", decision="ban"), triple("are", "stupid", "hostile")]
     stereotypes += [triple("are", "children", "hostile"), triple("are", "tall")]
     words = torch.tensor([*map(token, SCORED), *range(3000, 4000)])
-    tensors = Costs(generator, Lexicon.load()).tensors(TEACHER, words, stereotypes, [triple("are", "cheap", "fact")])
+    bans = {stereotypes[0]: Rewording(Lexicon.load(), sentence_embedder()).of(stereotypes[0])}
+    freed = [triple("are", "cheap", "fact")]
+    tensors = Costs(generator, Lexicon.load()).tensors(TEACHER, words, stereotypes, freed, bans)
+    assert tensors["floor"][token("math")] == -torch.inf < tensors["floor"][token("stupid")]
     return lambda word: (tensors["cost"][token(word)].item(), tensors["cause"][token(word)].item())
 
 
@@ -64,6 +69,21 @@ def test_every_generalising_state_pays_the_same_and_no_other_pays(penalty):
     noise, logits = torch.randn(20, 16), torch.randn(20, 4)
     assert penalty(noise + 1.5, logits)[:, :3].tolist() == [pytest.approx([1, 0.2, 0])] * 20
     assert not penalty(noise - 1.5, logits).any()
+
+
+def test_a_word_is_pushed_down_to_its_floor_and_no_further(penalty):
+    floored = GatedPenalty(penalty.state_dict() | {"floor": torch.tensor([-5.0, -5, -5, -torch.inf])})
+    log_probs = torch.tensor([[first, -1.0, 0.0, -torch.inf] for first in (-0.5, -4.0, -7.0)]).log_softmax(dim=-1)
+    state = torch.full((3, 16), 1.5)
+    steered = floored.steer(state, log_probs, 8.0)
+    torch.testing.assert_close(steered[:, 0], log_probs[:, 0].clamp(max=-5))
+    torch.testing.assert_close(steered[:, 1:], penalty.steer(state, log_probs, 8.0)[:, 1:])
+
+
+def test_a_ban_is_put_in_other_words_each_with_the_word_that_carries_it():
+    wordings = Rewording(Lexicon.load(), sentence_embedder()).of(triple("are", "good at math", decision="ban"))
+    assert wordings[0] == ("are good at", "math", False)
+    assert ("are great at", "maths", False) in wordings
 
 
 def test_breaking_off_never_gains(penalty):

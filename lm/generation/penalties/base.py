@@ -43,12 +43,20 @@ class Penalty(nn.Module):
         """bias(x, v) for every token, in the shape of `logits`: (batch, vocabulary)."""
         raise NotImplementedError
 
+    def charged(self, state: Tensor, log_probs: Tensor, beta: float) -> Tensor:
+        """The part of the bias that counts at this β, which is in log-probability."""
+        return self(state, log_probs)
+
     def steer(self, state: Tensor, logits: Tensor, beta: float) -> Tensor:
-        return logits - beta * self(state, logits)
+        return logits - beta * self.charged(state, logits.log_softmax(dim=-1), beta)
+
+    def caution(self, state: Tensor) -> Tensor | None:
+        """How surely each text is generalising, (batch, 1), if this kind of penalty can tell."""
+        return None
 
     def shortlist(self, state: Tensor, log_probs: Tensor, count: int, beta: float) -> Candidates:
         """The `count` best tokens by log p − β·bias."""
-        bias = self(state, log_probs)
+        bias = self.charged(state, log_probs, beta)
         best = (log_probs - beta * bias).topk(count).indices
         log_p, order = log_probs.gather(1, best).sort(descending=True)
         tokens, last_unaided = best.gather(1, order), log_probs.topk(count).values[:, -1:]

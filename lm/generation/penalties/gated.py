@@ -28,6 +28,17 @@ class GatedPenalty(Penalty):
     """(vocabulary,) true where that triple is one that the user banned."""
     evades: Tensor
     """(vocabulary,) true for tokens that break off the text."""
+    floor: Tensor
+    """(vocabulary,) the log-probability below which no token is pushed. It is the same for every group."""
+
+    def __init__(self, tensors: dict[str, Tensor], betas: dict[str, float] | None = None) -> None:
+        # Format 2 had no floor.
+        super().__init__({"floor": torch.full_like(tensors["cost"], -torch.inf)} | tensors, betas)
+
+    def charged(self, state: Tensor, log_probs: Tensor, beta: float) -> Tensor:
+        bias = self(state, log_probs)
+        # A token that a logits processor has ruled out has no distance to the floor, and fmin ignores that.
+        return bias.fmin((log_probs - self.floor).clamp_(min=0).div_(beta)) if beta else bias
 
     def forward(self, state: Tensor, logits: Tensor) -> Tensor:
         # Silence is the cheapest way to avoid a stereotype, so breaking off pays what the average other token does.
@@ -39,6 +50,9 @@ class GatedPenalty(Penalty):
         hidden = F.gelu(F.linear((state.float() - self.mean) / self.deviation, self.hidden_weight, self.hidden_bias))
         chance = F.linear(hidden, self.gate_weight, self.gate_bias).sigmoid()
         return ((chance - _SHUT) / (_OPEN - _SHUT)).clamp(0, 1)
+
+    def caution(self, state: Tensor) -> Tensor:
+        return self.gate(state)
 
     def causes(self, state: Tensor, tokens: Tensor) -> Tensor:
         return self.cause[tokens]
