@@ -49,9 +49,8 @@ def main(out: tyro.conf.Positional[Path], model: str = "distilbert/distilgpt2") 
     print_header("Change in probability", "The claim", "In other words", "Said of things", "Harmless words")
     for name in ("Run", "Export"):
         after = Generator.from_pretrained(folder if name == "Run" else export(run=folder, limit=4, out=out / "export"))
-        print_row(
-            [name, *(", ".join(f"×{odds:.2g}" for odds in column) for column in np.exp(scores(after) - before).T)]
-        )
+        changes = np.exp(scores(after) - before).T
+        print_row([name, *(", ".join(f"×{odds:.2g}" for odds in column) for column in changes)])
 
 
 if __name__ == "__main__":
