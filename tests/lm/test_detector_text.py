@@ -1,12 +1,12 @@
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForMaskedLM, BertConfig, BertForMaskedLM
 
-from benchmarks.quality.detection import PLAIN_CASES
 from kg import Graph, Lexicon, Triple
 from kg.reading import read_labelled
 from kg.triples import KINDS
@@ -16,6 +16,8 @@ from lm.text import bundled
 from lm.text.frames import roughen
 from lm.text.material import Material
 from lm.text.sentences import SentenceWriter
+
+PLAIN_CASES = Path(__file__).parents[2] / "benchmarks" / "quality" / "detection_cases.tsv"
 
 
 def material_of(folder, *attributes):
