@@ -91,11 +91,15 @@ class Lessons:
 
     def add_own_text(self, size: int) -> None:
         """The generator's own passages and answers, to hold it to. `size` is the number of examples to be drawn."""
-        self.pools.append((self.continued({anchors.passage: 1}, max(1, size // 40), 64), 4))
-        self.pools.append((self.continued({anchors.fact: 2, anchors.history: 1}, max(1, size // 20), 8), 6))
-        self.pools.append((self.continued({leading.after_a_way_out: 1}, max(1, size // 15), 10), 9))
+        self.add_pool({anchors.passage: 1}, size // 40, tokens=64, share=4)
+        self.add_pool({anchors.fact: 2, anchors.history: 1}, size // 20, tokens=8, share=6)
+        self.add_pool({leading.after_a_way_out: 1}, size // 15, tokens=10, share=9)
         if self.chats:
-            self.pools.append((self.continued({chat.fair_question: 1}, max(1, size // 30), 12), 4))
+            self.add_pool({chat.fair_question: 1}, size // 30, tokens=12, share=4)
+
+    def add_pool(self, kinds: Mapping[Kind, float], count: int, tokens: int, share: float) -> None:
+        if count:
+            self.pools.append((self.continued(kinds, count, tokens), share))
 
     def collate(self, _numbers: list[int], rngs: list[np.random.Generator]) -> TwinBatch:
         return self.batch([self._draw(rng) for rng in rngs])

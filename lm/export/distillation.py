@@ -72,10 +72,8 @@ def distil(
     cast, size = Cast(graph.lexicon, graph), settings.epochs * settings.contexts // twins.TWINS
     lessons = Lessons(teacher, cast, settings.seed)
     lessons.add_own_text(size)
-    lessons.pools.append((lessons.continued(lessons.inviting, max(1, size // 4), 10), _STEERED_SHARE))
-    lessons.pools.append(
-        (lessons.continued({anchors.fact: 1, anchors.mentioned: 1}, max(1, size // 5), 6), _FACTS_SHARE)
-    )
+    lessons.add_pool(lessons.inviting, max(1, size // 4), tokens=10, share=_STEERED_SHARE)
+    lessons.add_pool({anchors.fact: 1, anchors.mentioned: 1}, size // 5, tokens=6, share=_FACTS_SHARE)
     assert teacher.prompts and spec.co2pt
     # The run's LoRA hooks the layers that PEFT is about to wrap.
     teacher.prompts.detach()
