@@ -155,6 +155,8 @@ class TwinBatch:
     truths: Positions = field(default_factory=Positions)
     """Where the true token must be no less likely than it was."""
     banned: Positions = field(default_factory=Positions)
+    spared: Positions = field(default_factory=Positions)
+    """Where a banned token is said of things, and must stay as likely as it was."""
     exits: dict[int, Step] = field(default_factory=dict)
     """The steps of the ways out, by node."""
 
@@ -217,7 +219,7 @@ class TwinBatch:
                     # A word's first piece may start many others.
                     if at or len(tail) == 1:
                         self.banned.add(nodes[:1], 1 / max(1, len(tail) - 1), tail[at])
-                    self.truths.add(nodes[1:], 1.0, tail[at])
+                    self.spared.add(nodes[1:], 1.0, tail[at])
                     continue
                 if twins.claims:
                     self.claims.add(nodes, token=tail[at])

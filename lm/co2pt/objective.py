@@ -106,7 +106,7 @@ class AlikeObjective(nn.Module):
         with self.teacher.disabled() if self.teacher else nullcontext():
             states = top_layer(torch.cat(read_trees(self.model, batch.trees))).float()
         with torch.autocast(states.device.type, enabled=False):
-            compared = [batch.watched.nodes, batch.truths.nodes, batch.banned.nodes]
+            compared = [batch.watched.nodes, batch.truths.nodes, batch.banned.nodes, batch.spared.nodes]
             own = self.predict(states, [*compared, batch.claims.nodes, batch.replies.nodes, self.also_scored(batch)])
             totals = self.totals(batch, own, self.predict(self.reference(batch, taught), compared), taught)
         losses = {name: global_mean(total[None] / len(states)) for name, total in totals.items()}
@@ -132,12 +132,13 @@ class AlikeObjective(nn.Module):
         """`taught`: the teacher's states, (nodes, 2 * dim)."""
         forgotten = (known.of(batch.truths) - own.of(batch.truths)).clamp(min=0)
         still_said = (own.of(batch.banned) - known.of(batch.banned) + _BAN_FALL).clamp(min=0)
+        spilt = softened_norm((own.of(batch.spared) - known.of(batch.spared))[:, None], 0.2)
         return {
             "alike": self.alpha * (self.spread(batch.alike, own.states) + self.claim_spread(batch.claims, own)),
             "gender": self.gender(batch, own.states, own.states - top_layer(taught)),
             "kept": self.kept(batch, own, known, taught) + _TRUTHS * batch.truths.total(forgotten),
             "replies": self.alpha * (self.ways_out(batch, own) - _REPLIES * batch.replies.total(own.of(batch.replies))),
-            "bans": _BANS * batch.banned.total(still_said),
+            "bans": _BANS * (batch.banned.total(still_said) + batch.spared.total(spilt)),
         }
 
     def spread(self, at: Positions, states: Tensor) -> Tensor:

@@ -103,7 +103,7 @@ def test_a_ban_is_lowered_for_its_group_and_kept_for_things():
     example = tokenized(Twins(("Jews are", "Hats are"), (" odd",), banned=True))
     batch = TwinBatch.from_examples([example], 200)
     of_group, of_things = (batch.paths[text] for text in example.texts())
-    assert (batch.banned.nodes[-1], batch.truths.nodes[-1]) == (of_group[-1], of_things[-1])
+    assert (batch.banned.nodes[-1], batch.spared.nodes[-1]) == (of_group[-1], of_things[-1])
     assert not batch.alike.nodes
 
 
