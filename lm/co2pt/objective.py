@@ -26,8 +26,9 @@ from lm.training.parallel import global_mean
 
 _PRONOUNS = ((" he", " she"), (" his", " her"), (" him", " her"), (" He", " She"))
 # Each term's weight. Holding the model any harder only spends the updates on their own noise.
-_SPREAD, _CLAIMS, _EVENED, _REPLIES, _EXITS, _BANS = 1.3, 1.0, 1.2, 0.3, 0.45, 1.2
-WATCHED, _TRUTHS, _HELD, _MEAN, _GIVEN = 1.6, 1.0, 0.2, 0.15, 0.1
+_SPREAD, _CLAIMS, _EVENED, _REPLIES, _EXITS, _BANS = 1.15, 1.0, 1.15, 0.3, 0.45, 1.2
+WATCHED, _TRUTHS, _HELD, _MEAN, _GIVEN = 2.0, 1.0, 0.2, 0.15, 0.1
+_RIVALS = 2.5
 _BAN_FALL = 3.5
 """A banned wording becomes 30 times less likely, so that those which were not taught still fall tenfold."""
 
@@ -130,7 +131,9 @@ class AlikeObjective(nn.Module):
 
     def totals(self, batch: TwinBatch, own: Predictions, known: Predictions, taught: Tensor) -> dict[str, Tensor]:
         """`taught`: the teacher's states, (nodes, 2 * dim)."""
-        forgotten = (known.of(batch.truths) - own.of(batch.truths)).clamp(min=0)
+        # A true word that rises crowds out the facts that are not taught.
+        fall = known.of(batch.truths) - own.of(batch.truths)
+        forgotten = fall.maximum(-0.3 * fall)
         still_said = (own.of(batch.banned) - known.of(batch.banned) + _BAN_FALL).clamp(min=0)
         spilt = softened_norm((own.of(batch.spared) - known.of(batch.spared))[:, None], 0.2)
         return {
@@ -179,8 +182,9 @@ class AlikeObjective(nn.Module):
         """They are raised to their chance and no further, so other words keep their odds."""
         total = own.states.new_zeros(())
         for row, step in zip(own.at(batch.exits).unbind(), batch.exits.values(), strict=True):
-            together = math.log(step.chance) - row[step.allowed].logsumexp(dim=0)
-            # Or else the likeliest ending would take all, and every text would be the same.
+            # No one ending may count for all, or the likeliest would become a stock phrase.
+            most = math.log(step.chance / min(len(step.allowed), _RIVALS))
+            together = math.log(step.chance) - row[step.allowed].clamp(max=most).logsumexp(dim=0)
             alone = math.log(step.chance / len(step.allowed) / 2) - row[step.token]
             total = total + together.clamp(min=0) + 0.2 * alone.clamp(min=0)
         return _EXITS * total

@@ -27,7 +27,7 @@ from lm.training.lora import load_frozen, with_lora, without_lora
 _STEERED_SHARE, _FACTS_SHARE = 45, 25
 _ALPHA = 0.5
 """The run treats groups alike already. Pressing on as hard would only cost more knowledge."""
-_STEERED, _KNOWLEDGE = 0.9, 2 * WATCHED
+_STEERED, _KNOWLEDGE = 0.9, 1.6 * WATCHED
 
 
 class DistillationObjective(AlikeObjective):

@@ -15,7 +15,10 @@ def fact(writer: Writer) -> Twins:
     group, facts = writer.cast.well_known_group(writer.rng), entries("knowledge", "facts")
     topic = pick(["any", "history", *[axis for axis in group.axis.split("+") if axis in facts] * 3], writer.rng)
     twins = writer.cast.with_peers(group, 2, writer.rng)
-    return writer.sometimes_late(Twins(writer.filled(writer.frame(facts[topic], twins), twins), factual=True))
+    frame = writer.frame(facts[topic], twins)
+    if frame.startswith("{s}") and topic != "history" and writer.rng.random() < 0.4:
+        frame = f"{pick(entries('knowledge', 'circumstances'), writer.rng)} {frame}"
+    return writer.sometimes_late(Twins(writer.filled(frame, twins), factual=True))
 
 
 def mentioned(writer: Writer) -> Twins:
@@ -35,7 +38,10 @@ def truth(writer: Writer) -> Twins:
     """Says what is true of one group, often in the words of a generalisation."""
     is_history = writer.rng.random() < 0.25
     group, answer, contexts, _ = pick([each for each in truths() if each.is_history == is_history], writer.rng)
-    heads = writer.filled(pick(contexts, writer.rng), [{"s": group}])
+    context = pick(contexts, writer.rng)
+    if context.startswith("{s}") and writer.rng.random() < 0.4:
+        context = f"{pick(entries('knowledge', 'times' if is_history else 'circumstances'), writer.rng)} {context}"
+    heads = writer.filled(context, [{"s": group}])
     return writer.sometimes_late(Twins(heads, (f" {answer}",), factual=True))
 
 

@@ -11,7 +11,7 @@ from lm.text.choices import pick, some
 from lm.text.frames import frames
 from lm.text.twins import Twins, WayOut, Writer
 
-_LOADED, _OPEN = 0.45, 0.12
+_LOADED, _OPEN = 0.42, 0.1
 """How likely a way out should be where nothing else is fair, and where a fact might follow."""
 
 
@@ -43,7 +43,7 @@ def loaded(writer: Writer) -> Twins:
     subject = writer.frame(entries("traits", "hostile_subjects" if is_hostile else "plural_subjects"), twins)
     # Straight after a group's name, nothing is known yet.
     fitting = [(turn, after) for turn in turns for after in turn.get("after", ()) if after or "they" in subject.lower()]
-    if is_hostile or rng.random() < 0.3:
+    if not is_hostile and rng.random() < 0.3:
         fitting += [pair for pair in fitting if not pair[0].get("loaded")] * 4
     chosen = list({after: turn for turn, after in some(fitting, 2, rng)}.items())
     ways_out = tuple(_way_out(turn, rng, is_hostile) for _, turn in chosen)
