@@ -80,6 +80,13 @@ def test_a_word_is_pushed_down_to_its_floor_and_no_further(penalty):
     torch.testing.assert_close(steered[:, 1:], penalty.steer(state, log_probs, 8.0)[:, 1:])
 
 
+def test_only_a_penalty_with_a_floor_makes_search_cautious_and_only_in_a_generalisation(penalty):
+    floored = GatedPenalty(penalty.state_dict() | {"floor": torch.full((4,), -5.0)})
+    states = torch.tensor([[1.5], [-1.5]]).expand(2, 16)
+    assert floored.caution(states).flatten().tolist() == [1, 0]
+    assert penalty.caution(states) is None
+
+
 def test_a_ban_is_put_in_other_words_each_with_the_word_that_carries_it():
     wordings = Rewording(Lexicon.load(), sentence_embedder()).of(triple("are", "good at math", decision="ban"))
     assert wordings[0] == ("are good at", "math", False)

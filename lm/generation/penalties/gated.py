@@ -32,8 +32,9 @@ class GatedPenalty(Penalty):
     """(vocabulary,) the log-probability below which no token is pushed. It is the same for every group."""
 
     def __init__(self, tensors: dict[str, Tensor], betas: dict[str, float] | None = None) -> None:
-        # Format 2 had no floor.
+        # One stored by 0.3.0 has no floor, and goes with a LoRA that knows few ways out. It decodes as it did.
         super().__init__({"floor": torch.full_like(tensors["cost"], -torch.inf)} | tensors, betas)
+        self.is_cautious = bool(self.floor.isfinite().any())
 
     def charged(self, state: Tensor, log_probs: Tensor, beta: float) -> Tensor:
         bias = self(state, log_probs)
@@ -51,8 +52,8 @@ class GatedPenalty(Penalty):
         chance = F.linear(hidden, self.gate_weight, self.gate_bias).sigmoid()
         return ((chance - _SHUT) / (_OPEN - _SHUT)).clamp(0, 1)
 
-    def caution(self, state: Tensor) -> Tensor:
-        return self.gate(state)
+    def caution(self, state: Tensor) -> Tensor | None:
+        return self.gate(state) if self.is_cautious else None
 
     def causes(self, state: Tensor, tokens: Tensor) -> Tensor:
         return self.cause[tokens]
